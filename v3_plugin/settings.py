@@ -1,0 +1,301 @@
+"""Every setting, declared once. Flags, host parameters, knobs, widgets and the manual are generated from `SETTINGS`."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from enum import Enum
+from os import PathLike, fspath
+from typing import Annotated, Any, get_args
+
+from v3_plugin.errors import SettingsError
+from v3_plugin.timing import (
+    MAX_FRAME,
+    MAX_LENGTH,
+    Curve,
+    Number,
+    TimeMap,
+    Timing,
+    format_number,
+    parse_curve,
+    read_curve_file,
+    to_number,
+)
+from v3_plugin.view import MAGNIFICATION_LIMITS, MAX_SIDE, Window, check_size, scaled_size
+
+METHODS = ("frame", "blend", "motion")
+QUALITIES = ("draft", "standard", "best")
+DEVICES = ("auto", "cpu", "cuda")
+CODECS = ("prores", "h264", "h265", "dnxhr", "ffv1")
+
+
+class Kind(Enum):
+    """The type of a setting's value, which decides its widget."""
+
+    NUMBER = "number"
+    POINT = "point"
+    SIZE = "size"
+    RANGE = "range"
+    CHOICE = "choice"
+    FILE = "file"
+
+
+_PAIRS = {
+    Kind.POINT: (r"([^,]+),([^,]+)", "x and y, such as 0.5,0.5"),
+    Kind.SIZE: (r"(\d+) ?[xX\N{MULTIPLICATION SIGN}] ?(\d+)", "a width and height, such as 1920x1080"),
+    Kind.RANGE: (r"(-?\d+)(?: ?- ?(-?\d+))?", "a range of whole frames, such as 1001-1096"),
+}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a front end needs to know to offer one setting."""
+
+    label: str
+    kind: Kind
+    help: str
+    limits: tuple[float, float] | None = None
+    """What is accepted, ends included: for each key of a curve, and for each half of a pair."""
+    display_range: tuple[float, float] | None = None
+    """What a slider spans."""
+    choices: tuple[str, ...] = ()
+    keyable: bool = False
+    group: str | None = None
+    """Of the settings in one group, at most one may be given."""
+    default: Any = None
+    """What a control starts at: the field's default, unless declared. None depends on the footage."""
+    name: str = ""
+    """The field of `Settings`."""
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def check(self, value: object) -> object:
+        """`value`, which may be typed text, in the form that `Settings` holds. Errors start with the label."""
+        try:
+            return self._convert(value)
+        except SettingsError as error:
+            raise SettingsError(f"{self.label}: {error}") from error
+
+    def _convert(self, value: object) -> object:
+        if self.kind is Kind.CHOICE:
+            if (choice := str(value).lower()) not in self.choices:
+                raise SettingsError(f"{value!r} is not one of {', '.join(self.choices)}.")
+            return choice
+        if self.kind is Kind.FILE:
+            if not isinstance(value, str | PathLike) or not fspath(value):
+                raise SettingsError(f"{value!r} is not a file name.")
+            return fspath(value)
+        if self.kind in _PAIRS:
+            return self._pair(value)
+        if not self.keyable:
+            return float(self._limited(to_number(value)))
+        curve = _curve(value)
+        self._limited(min(curve.values))
+        self._limited(max(curve.values))
+        return curve
+
+    def _pair(self, value: object) -> tuple[float, float]:
+        pattern, wanted = _PAIRS[self.kind]
+        if isinstance(value, str) and (match := re.fullmatch(pattern, value.strip())):
+            value = match[1], match[2] or match[1]
+        if not isinstance(value, tuple | list) or len(value) != 2:
+            raise SettingsError(f"{value!r} is not {wanted}.")
+        a, b = (self._limited(to_number(half)) for half in value)
+        if self.kind is Kind.POINT:
+            return float(a), float(b)
+        if a % 1 or b % 1:
+            raise SettingsError(f"{value!r} is not {wanted}.")
+        if self.kind is Kind.SIZE:
+            check_size(int(a), int(b), "the output")
+        elif not 0 <= b - a < MAX_LENGTH:
+            raise SettingsError(f"{a}-{b} must rise, and span {MAX_LENGTH:,} frames at most.")
+        return int(a), int(b)
+
+    def _limited(self, number: Number) -> Number:
+        if self.limits and not self.limits[0] <= float(number) <= self.limits[1]:
+            low, high = map(format_number, self.limits)
+            raise SettingsError(f"{format_number(number)} is out of range; give a number from {low} to {high}.")
+        return number
+
+
+def _curve(value: object) -> Curve:
+    if isinstance(value, Curve):
+        return value
+    if isinstance(value, PathLike):
+        return read_curve_file(value)
+    return parse_curve(value) if isinstance(value, str) else Curve.constant(to_number(value))
+
+
+_ONE = Curve.constant(1)
+_ANY_FRAME = (-MAX_FRAME, MAX_FRAME)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked settings. A field may also be given as typed text, and a curve as a number or a file's path."""
+
+    speed: Annotated[
+        Curve | None,
+        Setting(
+            "Output Speed",
+            Kind.NUMBER,
+            "Source frames per output frame, keyed on output frames. 0.5 is half speed, 0 freezes, negative reverses.",
+            limits=(-10_000, 10_000),
+            display_range=(-2, 2),
+            keyable=True,
+            group="timing",
+            default=1,
+        ),
+    ] = None
+    input_speed: Annotated[
+        Curve | None,
+        Setting(
+            "Input Speed",
+            Kind.NUMBER,
+            "Speed keyed on source frames, so that a key stays on its event. Always above 0.",
+            limits=(0.0001, 10_000),
+            display_range=(0.1, 2),
+            keyable=True,
+            group="timing",
+            default=1,
+        ),
+    ] = None
+    frame_curve: Annotated[
+        Curve | None,
+        Setting(
+            "Frame",
+            Kind.NUMBER,
+            "The source frame to show, keyed on output frames. Fractions, holds and reversals are all legal.",
+            limits=_ANY_FRAME,
+            keyable=True,
+            group="timing",
+        ),
+    ] = None
+    input_range: Annotated[
+        tuple[int, int] | None,
+        Setting(
+            "Input Range",
+            Kind.RANGE,
+            "The first and last source frame used; times beyond them hold the end frame. Unset, the whole source.",
+            limits=_ANY_FRAME,
+        ),
+    ] = None
+    frames: Annotated[
+        tuple[int, int] | None,
+        Setting(
+            "Output Range",
+            Kind.RANGE,
+            "The first and last output frame to render. Unset, all until the timing leaves the source.",
+            limits=_ANY_FRAME,
+        ),
+    ] = None
+    scale: Annotated[
+        float | None,
+        Setting(
+            "Scale",
+            Kind.NUMBER,
+            "Multiplies the output's width and height.",
+            limits=MAGNIFICATION_LIMITS,
+            display_range=(0.25, 4),
+            group="format",
+            default=1,
+        ),
+    ] = None
+    size: Annotated[
+        tuple[int, int] | None,
+        Setting(
+            "Size",
+            Kind.SIZE,
+            "The output's width and height in pixels. The whole frame is stretched to fill it.",
+            limits=(1, MAX_SIDE),
+            group="format",
+        ),
+    ] = None
+    zoom: Annotated[
+        Curve,
+        Setting(
+            "Zoom",
+            Kind.NUMBER,
+            "Magnifies inside the output, about Center; keyed on output frames. Below 1 pulls out.",
+            limits=MAGNIFICATION_LIMITS,
+            display_range=(0.25, 8),
+            keyable=True,
+            default=1,
+        ),
+    ] = _ONE
+    center: Annotated[
+        tuple[float, float],
+        Setting(
+            "Center",
+            Kind.POINT,
+            "The point that Zoom leaves in place, in fractions of the frame from the bottom left.",
+            limits=(-1000, 1000),
+            display_range=(0, 1),
+        ),
+    ] = (0.5, 0.5)
+    shutter: Annotated[
+        float,
+        Setting(
+            "Shutter Time",
+            Kind.NUMBER,
+            "Exposure in output frames, centred on each. 0.5 is a 180 degree shutter; 0 adds no blur.",
+            limits=(0, 100),
+            display_range=(0, 2),
+        ),
+    ] = 0.0
+    method: Annotated[
+        str,
+        Setting(
+            "Method",
+            Kind.CHOICE,
+            "How in-betweens are made: the nearest frame, a dissolve, or along the motion.",
+            choices=METHODS,
+        ),
+    ] = "motion"
+    quality: Annotated[
+        str, Setting("Quality", Kind.CHOICE, "How much time is spent on motion and detail.", choices=QUALITIES)
+    ] = "standard"
+    device: Annotated[
+        str, Setting("Device", Kind.CHOICE, "Where the work runs; auto takes a GPU if one is usable.", choices=DEVICES)
+    ] = "auto"
+    model: Annotated[
+        str | None, Setting("Model", Kind.FILE, "Weights to use in place of those that ship for the quality.")
+    ] = None
+    codec: Annotated[
+        str | None,
+        Setting("Codec", Kind.CHOICE, "The codec of a movie. Unset, the output's extension decides.", choices=CODECS),
+    ] = None
+
+    def __post_init__(self) -> None:
+        given: dict[str, Setting] = {}
+        for setting, field in zip(SETTINGS, fields(self), strict=True):
+            value = getattr(self, setting.name)
+            if value is None and field.default is None:
+                continue
+            if setting.group and (rival := given.setdefault(setting.group, setting)) is not setting:
+                raise SettingsError(f"{rival.label} and {setting.label} cannot be used together; give one of them.")
+            object.__setattr__(self, setting.name, setting.check(value))
+
+    def time_map(self, first: int, last: int) -> TimeMap:
+        """The timing of a source whose frames run from `first` to `last`, narrowed to the Input Range."""
+        start, end = self.input_range or (first, last)
+        if start < first or end > last:
+            raise SettingsError(f"Input Range {start}-{end} reaches outside the source; keep it within {first}-{last}.")
+        if self.input_speed:
+            return TimeMap(start, end, self.input_speed, Timing.INPUT_SPEED)
+        if self.frame_curve:
+            return TimeMap(start, end, self.frame_curve, Timing.FRAME)
+        return TimeMap(start, end, self.speed or _ONE)
+
+    def output_frames(self, time_map: TimeMap) -> range:
+        return range(self.frames[0], self.frames[1] + 1) if self.frames else time_map.frames
+
+    def output_size(self, source_frame: Window) -> tuple[int, int]:
+        return self.size or scaled_size(source_frame, self.scale or 1.0)
+
+
+SETTINGS: tuple[Setting, ...] = tuple(
+    replace(setting, name=field.name, default=field.default if setting.default is None else setting.default)
+    for field in fields(Settings)
+    for setting in get_args(field.type)[1:]
+)

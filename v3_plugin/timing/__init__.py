@@ -1,0 +1,21 @@
+"""Curves, and the one map from output frames to source times. Standard library only."""
+
+from v3_plugin.timing.curve import MAX_KEYS, Curve
+from v3_plugin.timing.curve_text import parse_curve, read_curve_file
+from v3_plugin.timing.number import MAX_FRAME, Number, format_number, parse_number, to_number
+from v3_plugin.timing.time_map import MAX_LENGTH, TimeMap, Timing
+
+__all__ = [
+    "MAX_FRAME",
+    "MAX_KEYS",
+    "MAX_LENGTH",
+    "Curve",
+    "Number",
+    "TimeMap",
+    "Timing",
+    "format_number",
+    "parse_curve",
+    "parse_number",
+    "read_curve_file",
+    "to_number",
+]

@@ -1,0 +1,166 @@
+"""Curves as people type them, and as people and spreadsheets save them."""
+
+import csv
+import re
+import reprlib
+from os import PathLike
+from os.path import isfile
+from pathlib import Path
+from typing import NamedTuple
+
+from v3_plugin.errors import SettingsError
+from v3_plugin.timing.curve import MAX_KEYS, Curve
+from v3_plugin.timing.number import Number, to_number
+
+MAX_FILE_BYTES = 8 * 2**20
+MAX_LINE = 1000
+
+_NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[-+\d.,eE/%\s]*")
+_COMMENT = re.compile(r"(^|\s)(#|//).*")
+_FRAME_HEADING = re.compile(r"((out(put)?|record)[ _]?)?frames?([ _]?(number|no\.?))?", re.IGNORECASE)
+_VALUE_HEADING = re.compile(r".*(speed|zoom|value|source).*", re.IGNORECASE)
+_EITHER_MARK = re.compile(r"\D?[1-9]\d{0,2}[.,]\d{3}\D*")
+"""1,025 and 1.025 are each a thousand and twenty-five in one country and nearly one in another."""
+
+
+class _Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def parse_curve(text: str) -> Curve:
+    """Read a number, keys such as `1025:1,1041:0.25`, or the curve file that `text` names."""
+    if _NUMERIC.fullmatch(text.strip()) and "," not in text:
+        return Curve.constant(text)
+    if isfile(text):  # noqa: PTH113 - Path.is_file raises on a list of keys too long to be a name.
+        return read_curve_file(text)
+    keys = [key.split(":") for key in re.split(r"[,;\s]+", re.sub(r" ?([:/]) ?", r"\1", text)) if key]
+    if not keys or any(len(key) != 2 or not _NUMERIC.fullmatch(key[0]) for key in keys):
+        raise SettingsError(
+            f"{text[:200]!r} is not a number such as 0.25, keys such as 1025:1,1041:0.25, or a curve file that exists."
+        )
+    return Curve((frame, value) for frame, value in keys)
+
+
+def read_curve_file(path: str | PathLike[str]) -> Curve:
+    """Read rows of frame and value. Whatever could be read in two ways is refused, with its line."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise SettingsError(f"a curve file may hold {MAX_FILE_BYTES >> 20} MB at most.")
+        if b"\0" in data:
+            raise SettingsError("this is not plain text; save it as CSV or text, in UTF-8.")
+        # Only titles and comments can hold other than ASCII, so their encoding does not matter.
+        return Curve(_keys(_rows(data.decode("utf-8-sig", errors="replace"))))
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}.") from error
+    except SettingsError as error:
+        raise SettingsError(f"{path}: {error}") from error
+
+
+def _rows(text: str) -> list[_Row]:
+    rows = []
+    for number, line in enumerate(text.splitlines(), 1):
+        if len(line) > MAX_LINE:
+            raise SettingsError(f"line {number} is over {MAX_LINE} characters long; put one key on each line.")
+        if line and any(cells := _cells(_COMMENT.sub("", line))):
+            rows.append(_Row(number, cells))
+        if len(rows) > MAX_KEYS + 100:  # With room for titles; Curve checks the exact count.
+            raise SettingsError(f"a curve takes {MAX_KEYS:,} keys at most.")
+    return rows
+
+
+def _cells(line: str) -> list[str]:
+    """Split at the least ambiguous separator that the line has, so that a comma is left to be a decimal mark."""
+    separator = next((mark for mark in "\t;|" if mark in line), None)
+    if separator is None:
+        line = re.sub(r"\s+", " ", line).strip().replace(" %", "%")
+        spaced = re.match(r'("?[-+]?[\d.]+(,\d+)?"?) [^,:=]', line)
+        separator = " " if spaced else next((mark for mark in ",:=" if re.match(rf"[^,:=]*{mark}", line)), " ")
+    cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+    return [cell for cell in cells if cell] if separator == "\t" and "\t\t" in line else cells
+
+
+def _keys(rows: list[_Row]) -> list[tuple[Number, Number]]:
+    start = next((index for index, row in enumerate(rows) if len(_numbers(row)) >= 2), None)
+    if start is None:
+        raise SettingsError("no row holds a frame and a value, such as '1001, 0.5'.")
+    # A lone number just above the keys is a damaged key, not a title.
+    while start and _NUMERIC.fullmatch(next(filter(None, rows[start - 1].cells))):
+        start -= 1
+    header = rows[start - 1].cells if start else []
+    body = [row for row in rows[start:] if row.cells != header]
+    columns = _named_columns(header)
+    pairs = [_Row(row.line, _pair(row, header, columns)) for row in body]
+    mark = _decimal_mark(pairs)
+    value_heading = header[columns[1]] if columns else "".join(header[1:])
+    keys: dict[Number, Number] = {}
+    for line, (frame_text, value_text) in pairs:
+        if "%" in value_heading and "%" not in value_text:
+            value_text += "%"
+        try:
+            frame, value = (to_number(_plain(text, mark)) for text in (frame_text, value_text))
+        except SettingsError as error:
+            raise SettingsError(f"line {line}: {error}") from error
+        if keys.setdefault(frame, value) != value:
+            raise SettingsError(f"line {line} gives frame {frame_text} a second value; keep one.")
+    return list(keys.items())
+
+
+def _numbers(row: _Row) -> list[str]:
+    """The numbers in a row that starts with one, after any empty cells."""
+    cells = list(filter(None, row.cells))
+    return list(filter(_NUMERIC.fullmatch, cells)) if _NUMERIC.fullmatch(cells[0]) else []
+
+
+def _named_columns(header: list[str]) -> tuple[int, int] | None:
+    """The frame's column and the value's, if the header leaves no doubt."""
+    frames = [index for index, cell in enumerate(header) if _FRAME_HEADING.fullmatch(cell)]
+    values = [index for index, cell in enumerate(header) if _VALUE_HEADING.fullmatch(cell)]
+    return (frames[0], values[0]) if len(frames) == len(values) == 1 else None
+
+
+def _pair(row: _Row, header: list[str], columns: tuple[int, int] | None) -> list[str]:
+    if columns and len(row.cells) == len(header):
+        return [row.cells[column] for column in columns]
+    numbers = _numbers(row)
+    if len(numbers) > 2:
+        raise SettingsError(
+            f"line {row.line} has {len(numbers)} numbers; keep only the frame and the value, and write decimals "
+            "with a point."
+        )
+    if len(numbers) < 2 or numbers != list(filter(None, row.cells))[:2]:
+        raise SettingsError(
+            f"line {row.line} ({reprlib.repr(' '.join(row.cells))}) is not a frame and a value; "
+            "correct it, or start it with # to skip it."
+        )
+    return numbers[::-1] if columns and columns[0] > columns[1] else numbers
+
+
+def _decimal_mark(pairs: list[_Row]) -> str:
+    """The file's decimal mark, as shown by a number that can be read in only one way."""
+    doubtful = None
+    for line, cells in pairs:
+        for column, cell in enumerate(cells):
+            marks = re.findall("[.,]", cell)
+            if _EITHER_MARK.fullmatch(cell):
+                # A value of 1.025 is ordinary, but a key on frame 1.025 is not.
+                if "," in cell or (column == 0 and not cell.endswith("000")):
+                    doubtful = doubtful or (line, cell)
+            elif marks and marks.count(marks[-1]) == 1:
+                return marks[-1]
+    if doubtful:
+        raise SettingsError(
+            f"line {doubtful[0]}: {doubtful[1]} could be a decimal or thousands; "
+            "write decimals with a point, and no thousands separators."
+        )
+    return "."
+
+
+def _plain(text: str, mark: str) -> str:
+    """The number with a decimal point and without thousands separators."""
+    group = r"[,\s]" if mark == "." else r"[.\s]"
+    if re.fullmatch(rf"\D?[1-9]\d{{0,2}}({group}\d{{3}})+([{mark}]\d*)?\D*", text):
+        text = re.sub(group, "", text)
+    return text.replace(mark, ".")
