@@ -75,9 +75,9 @@ def _cells(line: str) -> list[str]:
     """Split at the least ambiguous separator that the line has, so that a comma is left to be a decimal mark."""
     separator = next((mark for mark in "\t;|" if mark in line), None)
     if separator is None:
-        line = re.sub(r"\s+", " ", line).strip().replace(" %", "%")
+        line = re.sub(r" \(?%\)?", "%", " ".join(line.split()))
         spaced = re.match(r'("?[-+]?[\d.]+(,\d+)?"?) [^,:=]', line)
-        separator = " " if spaced else next((mark for mark in ",:=" if re.match(rf"[^,:=]*{mark}", line)), " ")
+        separator = " " if spaced else next(iter(re.findall("[,:=]", line)), " ")
     cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
     return [cell for cell in cells if cell] if separator == "\t" and "\t\t" in line else cells
 
@@ -91,13 +91,15 @@ def _keys(rows: list[_Row]) -> list[tuple[Number, Number]]:
         start -= 1
     header = rows[start - 1].cells if start else []
     body = [row for row in rows[start:] if row.cells != header]
+    if len(header) != max(len(row.cells) for row in body):
+        header = []  # A title, whose words say nothing about the columns.
     columns = _named_columns(header)
-    pairs = [_Row(row.line, _pair(row, header, columns)) for row in body]
+    pairs = [_Row(row.line, _pair(row, columns)) for row in body]
     mark = _decimal_mark(pairs)
-    value_heading = header[columns[1]] if columns else "".join(header[1:])
+    in_percent = re.search(r"(?<!\d)%", header[columns[1]] if columns else "".join(header[1:]))
     keys: dict[Number, Number] = {}
     for line, (frame_text, value_text) in pairs:
-        if "%" in value_heading and "%" not in value_text:
+        if in_percent and "%" not in value_text:
             value_text += "%"
         try:
             frame, value = (to_number(_plain(text, mark)) for text in (frame_text, value_text))
@@ -121,8 +123,8 @@ def _named_columns(header: list[str]) -> tuple[int, int] | None:
     return (frames[0], values[0]) if len(frames) == len(values) == 1 else None
 
 
-def _pair(row: _Row, header: list[str], columns: tuple[int, int] | None) -> list[str]:
-    if columns and len(row.cells) == len(header):
+def _pair(row: _Row, columns: tuple[int, int] | None) -> list[str]:
+    if columns and max(columns) < len(row.cells):
         return [row.cells[column] for column in columns]
     numbers = _numbers(row)
     if len(numbers) > 2:
@@ -130,32 +132,33 @@ def _pair(row: _Row, header: list[str], columns: tuple[int, int] | None) -> list
             f"line {row.line} has {len(numbers)} numbers; keep only the frame and the value, and write decimals "
             "with a point."
         )
-    if len(numbers) < 2 or numbers != list(filter(None, row.cells))[:2]:
+    if columns or len(numbers) < 2 or numbers != list(filter(None, row.cells))[:2]:
         raise SettingsError(
             f"line {row.line} ({reprlib.repr(' '.join(row.cells))}) is not a frame and a value; "
             "correct it, or start it with # to skip it."
         )
-    return numbers[::-1] if columns and columns[0] > columns[1] else numbers
+    return numbers
 
 
 def _decimal_mark(pairs: list[_Row]) -> str:
-    """The file's decimal mark, as shown by a number that can be read in only one way."""
-    doubtful = None
+    """The file's decimal mark, as shown by the numbers that can be read in only one way."""
+    shown = set()
+    doubtful = []
     for line, cells in pairs:
         for column, cell in enumerate(cells):
             marks = re.findall("[.,]", cell)
             if _EITHER_MARK.fullmatch(cell):
                 # A value of 1.025 is ordinary, but a key on frame 1.025 is not.
-                if "," in cell or (column == 0 and not cell.endswith("000")):
-                    doubtful = doubtful or (line, cell)
+                doubtful.append((line, cell, "." in cell and (column == 1 or cell.endswith("000"))))
             elif marks and marks.count(marks[-1]) == 1:
-                return marks[-1]
-    if doubtful:
-        raise SettingsError(
-            f"line {doubtful[0]}: {doubtful[1]} could be a decimal or thousands; "
-            "write decimals with a point, and no thousands separators."
-        )
-    return "."
+                shown.add(marks[-1])
+    for line, cell, ordinary in doubtful:
+        if len(shown) == 2 or not (shown or ordinary):
+            raise SettingsError(
+                f"line {line}: {cell} could be a decimal or thousands; "
+                "write decimals with a point, and no thousands separators."
+            )
+    return "," if "," in shown else "."
 
 
 def _plain(text: str, mark: str) -> str:

@@ -37,7 +37,7 @@ def to_number(value: object) -> Number:
         number = float(value)
     else:
         raise SettingsError(f"{reprlib.repr(value)} is not a number.")
-    if not abs(number) <= MAX_FRAME:
+    if not -MAX_FRAME <= number <= MAX_FRAME:
         raise SettingsError(f"{reprlib.repr(value)} is not a number from {-MAX_FRAME:,} to {MAX_FRAME:,}.")
     return number
 

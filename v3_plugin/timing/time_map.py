@@ -113,7 +113,7 @@ class _Integral:
     def __init__(self, curve: Curve, piece: Callable[[Number, Number, Number], Number]) -> None:
         self._curve, self._piece = curve, piece
         pieces = (self._from_key(index, frame) for index, frame in enumerate(curve.frames[1:]))
-        self.at_keys: list[Number] = list(accumulate(pieces, _add, initial=Fraction(0)))
+        self.at_keys = list(accumulate([Fraction(0), *pieces], _add))
 
     def __call__(self, frame: Number) -> Number:
         index = self._curve.key_before(frame)
