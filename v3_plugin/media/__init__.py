@@ -1,0 +1,82 @@
+"""Reading and writing footage. PyAV and OpenImageIO are each loaded only when their kind of file is used."""
+
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from v3_plugin.errors import MediaError, SettingsError
+from v3_plugin.media.footage import Footage, reporting
+from v3_plugin.media.formats import CODECS, DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
+from v3_plugin.media.output import Job, Output
+from v3_plugin.media.sequences import find_sequence, pattern_of
+from v3_plugin.view import check_size
+
+__all__ = ["CODECS", "Footage", "Output", "open_footage", "open_output"]
+
+
+def open_footage(path: str | os.PathLike[str], *, frames: tuple[int, int] | None = None) -> Footage:
+    """Open a movie, a still, or a sequence given as a pattern, one frame's name or a folder.
+
+    `frames` is the Input Range, both ends included. Nothing outside it is read or required.
+    """
+    path = Path(path)
+    if frames is not None and frames[0] > frames[1]:
+        raise SettingsError(f"Input Range is {frames[0]}-{frames[1]}; give the earlier frame first.")
+    with reporting(f"{path} cannot be opened", "check its name and permissions"):
+        if path.is_dir() or path.suffix.lower() in STILL_FORMATS:
+            from v3_plugin.media.still_reader import Stills
+
+            return Stills(*find_sequence(path), frames)
+        if not path.is_file():
+            raise MediaError(f"There is no file or folder {path}; check the name.")
+    if path.suffix.lower() not in MOVIE_SUFFIXES:
+        raise MediaError(f"{path} is not a kind of file that V3 reads: {' '.join([*STILL_FORMATS, *MOVIE_SUFFIXES])}.")
+    from v3_plugin.media.movie_reader import Movie
+
+    return Movie(path, frames)
+
+
+def open_output(
+    path: str | os.PathLike[str],
+    footage: Footage,
+    *,
+    size: tuple[int, int],
+    frames: range,
+    source_time: Callable[[float], float],
+    codec: str | None = None,
+) -> Output:
+    """Check that `frames` can be written to a movie, pattern, folder or still, and return the context that does it.
+
+    `size` is the display size. `source_time` is the time map at any real output frame; sound follows it up to
+    `frames.stop`, so it should run on through the last source frame and not stop at that frame's start.
+    Guesses, and anything that the output cannot hold, are logged as warnings.
+    """
+    check_size(*size, "The output")
+    if not frames:
+        raise SettingsError("There are no frames to write; give a range with at least one.")
+    if codec is not None and codec not in CODECS:
+        raise SettingsError(f"There is no codec {codec!r}; choose from {', '.join(CODECS)}.")
+    job = Job(footage, size, frames, source_time)
+    spelt_as_folder = os.fspath(path).endswith(("/", os.sep))
+    path = Path(path)
+    output: Output
+    with reporting(f"{path} cannot be written", "choose a folder that you can write to"):
+        suffix = path.suffix.lower()
+        folder = spelt_as_folder or path.is_dir() or not (suffix or pattern_of(path).padding)
+        if not folder and suffix in DEFAULT_CODECS:
+            from v3_plugin.media.movie_writer import MovieOutput
+
+            output = MovieOutput(path, job, codec or DEFAULT_CODECS[suffix])
+        elif not folder and suffix not in WRITTEN_STILLS:
+            known = " ".join([*DEFAULT_CODECS, *WRITTEN_STILLS])
+            raise MediaError(f"V3 cannot write {path}; end the name with one of {known}, or with / for a folder.")
+        elif codec:
+            raise SettingsError(f"{path} is not a movie, so it takes no codec; leave that out, or name a movie.")
+        else:
+            from v3_plugin.media.still_writer import StillOutput
+
+            output = StillOutput(footage.naming._replace(folder=path) if folder else pattern_of(path), job)
+    for note in (*footage.notes, *output.notes):
+        logging.getLogger(__name__).warning(note)
+    return output

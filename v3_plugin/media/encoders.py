@@ -1,0 +1,72 @@
+"""Each codec's settings: as much of the source's precision as it can take."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from v3_plugin.errors import MediaError
+from v3_plugin.media.footage import Footage
+from v3_plugin.media.formats import depth_for
+from v3_plugin.media.movie_reader import Movie
+from v3_plugin.media.planes import BT709, RGB, SUBSAMPLING, Coding
+
+_PRORES_PROFILES = {"Proxy": 0, "LT": 1, "Standard": 2, "HQ": 3, "4444": 4, "XQ": 5}
+_LEAST_SIZES = {"dnxhr": (256, 120), "h265": (16, 16)}
+ALPHA_CODECS = ("prores", "ffv1")
+
+
+class Encoder(NamedTuple):
+    name: str
+    coding: Coding
+    options: dict[str, str]
+    pixel_format: str
+
+
+def choose_encoder(codec: str, footage: Footage, size: tuple[int, int], alpha: bool) -> Encoder:
+    """`alpha` says whether an alpha channel is to be written."""
+    movie = footage if isinstance(footage, Movie) else None
+    source = movie.coding if movie else Coding(RGB, "444", depth_for(footage.bits, (8, 10, 12, 16)), alpha, True)
+    source = replace(source, alpha=alpha)
+    yuv = source if source.matrix != RGB else Coding(BT709, "420", source.bits, alpha, full_range=False)
+    # ProRes and DNxHR decoders assume limited range and co-sited chroma.
+    studio = replace(yuv, chroma="422", bits=10, full_range=False, cosited=(True, False))
+    if codec == "prores":
+        profile = _PRORES_PROFILES.get(movie.profile or "", 3) if movie and movie.codec == "prores" else 3
+        profile = max(profile, 4) if alpha else profile
+        # prores_aw is several times faster than prores_ks.
+        name, coding = "prores_aw", replace(studio, chroma="444" if profile >= 4 else "422")
+        options = {"profile": str(profile), "vendor": "apl0"}
+    elif codec == "dnxhr":
+        full_chroma = movie is not None and source.chroma == "444"
+        name, coding = "dnxhd", replace(studio, chroma="444" if full_chroma else "422")
+        options = {"profile": "dnxhr_444" if full_chroma else "dnxhr_hqx"}
+    elif codec == "h264":
+        # From stills this is a review copy, and only 8 bits play everywhere.
+        name, coding = "libx264", replace(yuv, bits=depth_for(source.bits, (8, 10)) if movie else 8)
+        options = {"crf": "14", "preset": "veryfast"}
+    elif codec == "h265":
+        name, coding = "libx265", replace(yuv, bits=depth_for(source.bits, (8, 10, 12)))
+        options = {"crf": "14", "preset": "fast", "x265-params": "log-level=none"}
+    else:
+        name, coding = "ffv1", source if _divides(source, size) else replace(source, chroma="444")
+        if coding.alpha and (coding.chroma, coding.bits) == ("420", 12):
+            coding = replace(coding, bits=16)
+        # Version 3 has checksums and slices for threads, but needs room for them.
+        options = {"level": "3" if min(size) >= 16 else "1", "g": "1"}
+    _check_size(codec, coding, size)
+    packed = {"gbrp": "bgr0", "gbrap": "bgra"}  # FFV1 takes 8-bit RGB only in this form.
+    return Encoder(name, coding, options, packed.get(coding.pixel_format, coding.pixel_format))
+
+
+def _divides(coding: Coding, size: tuple[int, int]) -> bool:
+    return not any(side % factor for side, factor in zip(size, SUBSAMPLING[coding.chroma], strict=True))
+
+
+def _check_size(codec: str, coding: Coding, size: tuple[int, int]) -> None:
+    least_width, least_height = _LEAST_SIZES.get(codec, (1, 1))
+    if size[0] < least_width or size[1] < least_height:
+        need = f"at least {least_width}x{least_height}"
+    elif not _divides(coding, size) or (codec == "prores" and size[0] % 2):
+        need = "an even width and height" if coding.chroma == "420" else "an even width"
+    else:
+        return
+    raise MediaError(f"The output is {size[0]}x{size[1]}, but {codec} needs {need}; change the size, or write .mkv.")

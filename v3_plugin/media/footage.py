@@ -1,0 +1,95 @@
+"""What movies and sequences have in common once they are open."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from v3_plugin.errors import MediaError
+from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.timecode import Timecode
+from v3_plugin.source import Layout, Picture
+
+
+class Footage(ABC):
+    """A `Source` that is read from files, with what a writer needs to carry its properties over."""
+
+    layout: Layout
+    times: Sequence[float]
+    first: int
+    last: int
+    """The Input Range, both ends included."""
+    rate: Fraction | None
+    files: Sequence[Path]
+    """Every file of the source, inside the Input Range or not."""
+    naming: Pattern
+    """How frames are named when the output is only a folder."""
+    channels: tuple[str, ...]
+    bits: int
+    straight: bool
+    """Whether the files hold unassociated alpha. `read` returns colour weighted by alpha either way."""
+    pixel_aspect: Fraction
+    timecode: Timecode | None
+    """The timecode of frame `first`."""
+    sound_tracks: int = 0
+    notes: tuple[str, ...] = ()
+    """Guesses that the user should hear about."""
+
+    @abstractmethod
+    def read(self, index: int) -> Picture:
+        """The frame at `times[index]`. Any thread may call this, in any order."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release open files and cached frames."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Orientation(NamedTuple):
+    """How stored pixels are turned for display: transposed first, then mirrored."""
+
+    transpose: bool = False
+    mirror_x: bool = False
+    mirror_y: bool = False
+
+    def upright(self, picture: Picture) -> Picture:
+        turned = picture.transpose(1, 0, 2) if self.transpose else picture
+        return np.ascontiguousarray(turned[:: -1 if self.mirror_y else 1, :: -1 if self.mirror_x else 1])
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        return (height, width) if self.transpose else (width, height)
+
+    def pixel_aspect(self, stored: Fraction) -> Fraction:
+        return 1 / stored if self.transpose else stored
+
+
+def input_range(name: object, first: int, last: int, wanted: tuple[int, int] | None) -> tuple[int, int]:
+    if wanted and not first <= wanted[0] <= wanted[1] <= last:
+        raise MediaError(f"{name} has frames {first}-{last}, not {wanted[0]}-{wanted[1]}; change the Input Range.")
+    return wanted or (first, last)
+
+
+def exact_rate(rate: Fraction | float) -> Fraction:
+    """Undo the rounding of a rate such as 24000/1001 by a format that stores a float or a frame's duration."""
+    ntsc = Fraction(round(rate * 1.001) * 1000, 1001)
+    return ntsc if math.isclose(ntsc, rate, rel_tol=2e-4) else Fraction(rate).limit_denominator(1001)
+
+
+@contextmanager
+def reporting(problem: str, advice: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Turn the system's errors, and a library's `kinds`, into one line for the user."""
+    caught: tuple[type[Exception], ...] = (OSError, *kinds)
+    try:
+        yield
+    except caught as error:
+        reason = str(getattr(error, "strerror", None) or error).strip().partition("\n")[0].rstrip(".")
+        raise MediaError(f"{problem} ({reason}); {advice}.") from error

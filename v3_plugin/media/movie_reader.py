@@ -1,0 +1,126 @@
+"""Movies, read through PyAV."""
+
+import bisect
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from v3_plugin.errors import MediaError
+from v3_plugin.media.channels import weight_by_alpha
+from v3_plugin.media.decoder import Decoder, fraction, reading
+from v3_plugin.media.footage import Footage, Orientation, exact_rate, input_range
+from v3_plugin.media.formats import depth_for
+from v3_plugin.media.planes import BT709, FULL_RANGE, LUMA_WEIGHTS, RGB, UNTAGGED, Coding, guess_matrix
+from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.timecode import Timecode
+from v3_plugin.source import Layout, Picture, default_roles
+
+# FFmpeg's chroma locations: left, centre, top left and top.
+SITINGS = {1: (True, False), 2: (False, False), 3: (True, True), 4: (False, True)}
+
+
+class Movie(Footage):
+    """The first video stream of a file, upright, with frames counted from 0 at the stream's nominal rate."""
+
+    rate: Fraction
+
+    def __init__(self, path: Path, frames: tuple[int, int] | None) -> None:
+        self.path = path
+        self.files = [path]
+        self.naming = Pattern(path.parent, f"{path.stem}.", 4, ".png")
+        with reading(path):
+            self._decoder = Decoder(path)
+            try:
+                self._place_frames(frames)
+                self._describe(self._decoder.frame(self._numbers[0]))
+            except BaseException:
+                self.close()
+                raise
+
+    def read(self, index: int) -> Picture:
+        number = self._numbers[index]
+        frame = self._decoder.frame(number)
+        self._check(frame, number)
+        picture = self._orientation.upright(self.coding.unpack(frame))
+        return weight_by_alpha(picture) if self.straight else picture
+
+    def close(self) -> None:
+        self._decoder.close()
+
+    def _place_frames(self, frames: tuple[int, int] | None) -> None:
+        decoder, stream = self._decoder, self._decoder.stream
+        average = fraction(stream.average_rate)
+        rate = fraction(stream.guessed_rate) or average or Fraction(24)
+        if average and rate > max(120, 2 * average):
+            # For uneven timestamps FFmpeg's guess is their common divisor, which is no frame rate.
+            rate = Fraction(max(1, round(average)))
+        self.rate = exact_rate(rate)
+        decoder.find_frames((frames[1] + 1) / self.rate if frames and frames[0] >= 0 else None)
+        self.start_seconds = decoder.stamps[0] * decoder.time_base
+        """Where frame 0 lies on the clock that the sound shares."""
+        tick = float(decoder.time_base * self.rate)
+        times = (np.array(decoder.stamps) - decoder.stamps[0]) * tick
+        # Timestamps are rounded to the container's tick, often a millisecond; that is not a variable rate.
+        whole = np.rint(times)
+        times = np.where(np.abs(times - whole) <= min(1.01 * tick, 0.25) + 1e-6, whole, times)
+        self.first, self.last = input_range(self.path, 0, int(np.floor(times[-1] + 0.5)), frames)
+        # The frame still on screen at the start of the range belongs to it.
+        start = bisect.bisect_right(times, self.first) - 1
+        self._numbers = range(start, bisect.bisect_left(times, self.last + 0.5))
+        used, even = times[start : self._numbers.stop], range(self.first, self.last + 1)
+        self.times = even if np.array_equal(used, even) else used.tolist()
+
+    def _describe(self, frame: av.VideoFrame) -> None:
+        stream, container = self._decoder.stream, self._decoder.container
+        self._stored_size = frame.width, frame.height
+        self._check(frame, self._numbers[0])
+        self.coding = self._coding_of(frame)
+        self.tags = frame.colorspace, frame.color_primaries, frame.color_trc
+        self.codec, self.profile = stream.codec_context.name, stream.profile
+        self.metadata = dict(container.metadata)
+        self._orientation = _orientation_of(frame)
+        self.channels = tuple("RGBA" if self.coding.alpha else "RGB")
+        self.layout = Layout(*self._orientation.size(*self._stored_size), default_roles(len(self.channels)))
+        self.bits, self.straight = self.coding.bits, self.coding.alpha
+        self.pixel_aspect = self._orientation.pixel_aspect(fraction(stream.sample_aspect_ratio) or Fraction(1))
+        self.sound_tracks = len(container.streams.audio)
+        tagged = (stream.metadata, self.metadata, *(other.metadata for other in container.streams))
+        start = Timecode.parse(next((tags[key] for tags in tagged for key in tags if key.lower() == "timecode"), ""))
+        self.timecode = start.after(self.first, self.rate) if start else None
+
+    def _check(self, frame: av.VideoFrame, number: int) -> None:
+        if frame.interlaced_frame:
+            raise MediaError(f"{self.path} is interlaced; deinterlace it first, to one frame for each field.")
+        if (frame.width, frame.height) != self._stored_size:
+            raise MediaError(
+                f"{self.path} changes size to {frame.width}x{frame.height} at frame {number}; "
+                "set an Input Range on one side of that."
+            )
+
+    def _coding_of(self, frame: av.VideoFrame) -> Coding:
+        layout = frame.format
+        alpha = layout.has_palette or any(component.is_alpha for component in layout.components)
+        bits = depth_for(max(component.bits for component in layout.components), (8, 10, 12, 16))
+        if layout.is_rgb or layout.has_palette or len(layout.components) < 3:
+            return Coding(RGB, "444", bits, alpha, full_range=True)
+        full_range = frame.color_range == FULL_RANGE or layout.name.startswith("yuvj")
+        matrix = frame.colorspace
+        if matrix in (RGB, UNTAGGED):
+            matrix = guess_matrix(frame.width, frame.height)
+            guess = f"Rec. {709 if matrix == BT709 else 601}, {'full' if full_range else 'limited'} range"
+            self.notes = (f"{self.path} has no colour matrix tag, so it is read as {guess}.",)
+        if matrix not in LUMA_WEIGHTS:
+            raise MediaError(f"{self.path} has a colour matrix that V3 lacks; convert it to Rec. 709, 2020 or RGB.")
+        chroma = {(2, 1): "422", (2, 2): "420"}.get((4 // layout.chroma_width(4), 4 // layout.chroma_height(4)), "444")
+        return Coding(matrix, chroma, bits, alpha, full_range, SITINGS.get(frame.chroma_location, SITINGS[1]))
+
+
+def _orientation_of(frame: av.VideoFrame) -> Orientation:
+    stored = frame.side_data.get("DISPLAYMATRIX")
+    if stored is None:
+        return Orientation()
+    # A stored (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(bytes(stored), np.int32)[:5].tolist()
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)

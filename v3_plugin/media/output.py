@@ -1,0 +1,116 @@
+"""What every output guarantees: the source is never overwritten, and only whole files get their final names."""
+
+import tempfile
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from v3_plugin.errors import MediaError
+from v3_plugin.media.footage import Footage, reporting
+from v3_plugin.media.timecode import Timecode
+from v3_plugin.source import Picture
+from v3_plugin.view import Window, scaled_size
+
+DEFAULT_RATE = Fraction(24)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is to be written."""
+
+    footage: Footage
+    size: tuple[int, int]
+    frames: range
+    source_time: Callable[[float], float]
+
+    @property
+    def rate(self) -> Fraction:
+        return self.footage.rate or DEFAULT_RATE
+
+    @property
+    def scale(self) -> tuple[Fraction, Fraction]:
+        frame = self.footage.layout.frame
+        return Fraction(self.size[0], frame.width), Fraction(self.size[1], frame.height)
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """Keeps the picture's shape on screen. A size that was only rounded to whole pixels does not change it."""
+        scale_x, scale_y = self.scale
+        frame = self.footage.layout.frame
+        if self.size in (scaled_size(frame, float(scale)) for scale in self.scale):
+            return self.footage.pixel_aspect
+        return (self.footage.pixel_aspect * scale_y / scale_x).limit_denominator(10000)
+
+    def timecode(self, frame: int) -> Timecode | None:
+        """An output frame's timecode, counting on from the source's first."""
+        start = self.footage.timecode
+        return start.after(frame - self.footage.first, self.rate) if start else None
+
+
+class Output(ABC):
+    """A context in which frames are written, in order, from one thread."""
+
+    window: Window
+    """The output pixels to render, from the display window's top left."""
+
+    def __init__(self, job: Job) -> None:
+        self.window = Window(0, 0, *job.size)
+        self.notes: list[str] = []
+        self._job = job
+        self._resources = ExitStack()
+
+    @abstractmethod
+    def write(self, frame: int, picture: Picture) -> None:
+        """Write the pixels of `window`, in the source's channels. The array is neither kept nor changed."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._resources.__exit__(kind, error, traceback)
+
+    def _note_dropped(self, name: object, channels: list[str]) -> None:
+        if channels:
+            self.notes.append(f"{name} cannot hold the channels {', '.join(channels)}; write EXR to keep them.")
+
+
+def prepare_folder(folder: Path, targets: Iterable[Path], footage: Footage) -> None:
+    """Make `folder`, and check that `targets` can be written in it without harm to the source."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if existing := [target for target in targets if target.exists()]:
+        sources = {_identity(path) for path in footage.files if path.exists()}
+        for target in existing:
+            if _identity(target) in sources:
+                raise MediaError(f"Writing {target} would overwrite the source; choose another name or folder.")
+            if not target.is_file():
+                raise MediaError(f"{target} exists and is not a file; choose another name.")
+    tempfile.TemporaryFile(dir=folder).close()
+
+
+def writing(path: Path, *kinds: type[Exception]) -> AbstractContextManager[None]:
+    return reporting(f"{path} cannot be written", "check the disk's free space and permissions", *kinds)
+
+
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path`, which replaces it if the context ends well and is removed otherwise."""
+    temporary = path.absolute().with_name(f".v3-{uuid.uuid4().hex}.partial")
+    try:
+        yield temporary
+        with writing(path):
+            temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
