@@ -56,7 +56,7 @@ class Decoder:
         self.time_base = fraction(self.stream.time_base) or Fraction(1)
         # Frame threads decode ahead, which is wasted on every step backward when each frame stands alone.
         self._intra_only = self.stream.codec_context.codec.intra_only
-        self.stream.thread_type = "SLICE" if self._intra_only else "AUTO"
+        self.stream.codec_context.thread_type = "SLICE" if self._intra_only else "AUTO"
 
     def find_frames(self, seconds: Fraction | None) -> None:
         """List the timestamps of at least the first `seconds`, or of all frames, without decoding any."""

@@ -37,7 +37,8 @@ def choose_encoder(codec: str, footage: Footage, size: tuple[int, int], alpha: b
         options = {"profile": str(profile), "vendor": "apl0"}
     elif codec == "dnxhr":
         full_chroma = movie is not None and source.chroma == "444"
-        name, coding = "dnxhd", replace(studio, chroma="444" if full_chroma else "422")
+        # The encoder declares Rec. 709 whatever it is given.
+        name, coding = "dnxhd", replace(studio, matrix=BT709, chroma="444" if full_chroma else "422")
         options = {"profile": "dnxhr_444" if full_chroma else "dnxhr_hqx"}
     elif codec == "h264":
         # From stills this is a review copy, and only 8 bits play everywhere.

@@ -37,14 +37,14 @@ STILL_FORMATS = {
 WRITTEN_STILLS = tuple(suffix for suffix, kind in STILL_FORMATS.items() if kind.depths)
 
 CONTAINERS = {
-    ".mov": ("mov", ("prores", "h264", "h265", "dnxhr", "ffv1")),
+    ".mov": ("mov", ("prores", "h264", "h265", "dnxhr")),
     ".mp4": ("mp4", ("h264", "h265")),
     ".mkv": ("matroska", ("ffv1", "prores", "h264", "h265", "dnxhr")),
     ".mxf": ("mxf", ("dnxhr", "prores")),
 }
 """FFmpeg's name for each container that is written, and the codecs that it takes, the default first."""
 
-CODECS = CONTAINERS[".mov"][1]
+CODECS = ("prores", "h264", "h265", "dnxhr", "ffv1")
 DEFAULT_CODECS = {suffix: codecs[0] for suffix, (_, codecs) in CONTAINERS.items()}
 MOVIE_SUFFIXES = (*CONTAINERS, ".m4v", ".avi", ".webm", ".ts", ".mts", ".m2ts", ".y4m", ".nut")
 

@@ -53,7 +53,7 @@ class Movie(Footage):
         decoder, stream = self._decoder, self._decoder.stream
         average = fraction(stream.average_rate)
         rate = fraction(stream.guessed_rate) or average or Fraction(24)
-        if average and rate > max(120, 2 * average):
+        if average and rate > 120 and rate > 2 * average:
             # For uneven timestamps FFmpeg's guess is their common divisor, which is no frame rate.
             rate = Fraction(max(1, round(average)))
         self.rate = exact_rate(rate)

@@ -30,7 +30,7 @@ class MovieOutput(Output):
         self._written = 0
         container_name, codecs = CONTAINERS[path.suffix.lower()]
         if codec not in codecs:
-            raise MediaError(f"{path} cannot hold {codec}; choose {' or '.join(codecs)}, or write .mov.")
+            raise MediaError(f"{path} cannot hold {codec}; choose {' or '.join(codecs)}, or write .mkv.")
         footage = job.footage
         self._conversion = Conversion.to(footage, linear=False, alpha=codec in ALPHA_CODECS, straight=True, grey=False)
         self._encoder = choose_encoder(codec, footage, job.size, bool(self._conversion.alpha))

@@ -38,7 +38,8 @@ class Tape:
         for other in container.streams:
             if other.index != self.stream.index:
                 other.discard = av.stream.Discard.all
-        self.rate, self.channels = self.stream.rate, self.stream.channels
+        self.codec = self.stream.codec_context
+        self.rate, self.channels = self.codec.rate, self.codec.channels
         self._movie, self._scratch = movie, scratch
         self._first, self._stop = (round(frame / movie.rate * self.rate) for frame in (movie.first, movie.last + 1))
         self._sample_bytes = 8 * self.channels
@@ -63,7 +64,7 @@ class Tape:
             self._scratch.write(samples[max(0, self._first - position) :].tobytes())
 
     def _decode(self, container: InputContainer) -> Iterator[tuple[int, Samples]]:
-        to_doubles = av.AudioResampler("dbl", self.stream.layout, self.rate)
+        to_doubles = av.AudioResampler("dbl", self.codec.layout, self.rate)
         position = None
         with reading(self._movie.path):
             for frame in container.decode(self.stream):
@@ -83,14 +84,14 @@ class Track:
         self._tape, self._job = tape, job
         self._written = 0
         codec, self._rate = _encoding(tape, container.format.name)
-        layout = tape.stream.layout
+        layout = tape.codec.layout
         # AAC and MOV need to know which speakers the channels are for.
         named = not layout.name.endswith("channels") or tape.channels > 8
         stream = container.add_stream(codec, self._rate, layout=layout if named else f"{tape.channels}c")
         assert isinstance(stream, av.AudioStream)
         self.stream = stream
         if codec == "aac":
-            stream.bit_rate = 160_000 * tape.channels
+            stream.codec_context.bit_rate = 160_000 * tape.channels
         stream.metadata.update(
             {key: text for key, text in tape.stream.metadata.items() if key in ("language", "title")}
         )
@@ -106,7 +107,8 @@ class Track:
         ]
         if not blocks:
             return []
-        frame = av.AudioFrame.from_ndarray(np.concatenate(blocks).reshape(1, -1), "dbl", self.stream.layout.name)
+        interleaved = np.concatenate(blocks).reshape(1, -1)
+        frame = av.AudioFrame.from_ndarray(interleaved, "dbl", self.stream.codec_context.layout.name)
         frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._written
         self._written = stop
         return self.stream.encode(frame)
@@ -132,8 +134,8 @@ def _encoding(tape: Tape, container: str) -> tuple[str, int]:
     """The codec and sample rate: PCM at the source's depth, wherever players accept it."""
     if container == "mp4":
         return "aac", tape.rate if tape.rate in (av.Codec("aac", "w").audio_rates or ()) else 48000
-    source = tape.stream.codec_context.name
-    codec = "pcm_s16le" if tape.stream.format and tape.stream.format.bits <= 16 else "pcm_s24le"
+    source = tape.codec.name
+    codec = "pcm_s16le" if tape.codec.format and tape.codec.format.bits <= 16 else "pcm_s24le"
     if container == "mxf":
         return codec, 48000
     return (f"{source[:7]}le" if source.startswith(("pcm_s32", "pcm_f32", "pcm_f64")) else codec), tape.rate

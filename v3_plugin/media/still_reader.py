@@ -1,9 +1,7 @@
 """Image sequences, read through OpenImageIO."""
 
 import math
-import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,16 +10,13 @@ import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import role_of, weight_by_alpha
-from v3_plugin.media.footage import Footage, Orientation, exact_rate, input_range, reporting
+from v3_plugin.media.footage import Footage, Orientation, exact_rate, input_range
 from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
 from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.still_files import opened
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, Role, default_roles
 from v3_plugin.view import Window
-
-oiio.attribute("imageinput:strict", 1)  # Otherwise a truncated JPEG is completed with grey.
-oiio.attribute("oiio:print_uncaught_errors", 0)
-oiio.attribute("openexr:core", 0)  # Only the C++ reader takes luminance/chroma files.
 
 UINT_SCALE = 2.0**32
 """OpenImageIO maps EXR's integer channels to 0-1; pictures hold the integers themselves."""
@@ -52,7 +47,7 @@ class Stills(Footage):
         if not self.format.depths:
             self.naming = self.naming._replace(suffix=pattern.suffix[: -len(pattern.extension)] + ".dpx")
 
-        with _opened(pattern.path(self.first)) as file:
+        with opened(pattern.path(self.first)) as file:
             self.parts = self._parts_of(file, pattern.path(self.first))
         header = self.parts[0]
         self._orientation = Orientation()
@@ -68,12 +63,12 @@ class Stills(Footage):
     def header(self, frame: int) -> list[oiio.ImageSpec]:
         """The description of each part of a frame."""
         path = self._pattern.path(frame)
-        with _opened(path) as file:
+        with opened(path) as file:
             return self._checked_parts(file, path)
 
     def read(self, index: int) -> Picture:
         path = self._pattern.path(self.first + range(len(self.times))[index])
-        with _opened(path) as file:
+        with opened(path) as file:
             parts = self._checked_parts(file, path)
             layers = [self._pixels(file, path, number, part) for number, part in enumerate(parts)]
         picture = self._orientation.upright(layers[0] if len(layers) == 1 else np.concatenate(layers, axis=2))
@@ -185,28 +180,6 @@ def within(window: Window, outer: Window) -> tuple[slice, slice]:
 
 def integer_channels(part: oiio.ImageSpec) -> list[int]:
     return [index for index in range(part.nchannels) if part.channelformat(index).basetype == oiio.UINT32]
-
-
-def utf8_name(path: Path) -> str:
-    """The name as OpenImageIO takes it, whatever the locale."""
-    try:
-        return os.fsencode(path).decode()
-    except UnicodeDecodeError:
-        raise MediaError(f"{path!a} is not a UTF-8 name; rename it.") from None
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[oiio.ImageInput]:
-    config = oiio.ImageSpec()
-    config.attribute("oiio:UnassociatedAlpha", 1)  # The library would premultiply in integers, which loses colour.
-    with reporting(f"{path} is damaged or unreadable", "replace it, or set an Input Range that avoids it"):
-        file = oiio.ImageInput.open(utf8_name(path), config)
-        if file is None:
-            raise OSError(oiio.geterror())
-        try:
-            yield file
-        finally:
-            file.close()
 
 
 def _roles_of(part: oiio.ImageSpec) -> list[Role]:

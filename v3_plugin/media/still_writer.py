@@ -1,7 +1,7 @@
 """Image sequences, written through OpenImageIO."""
 
 import math
-from pathlib import Path
+import re
 
 import numpy as np
 import OpenImageIO as oiio
@@ -11,14 +11,15 @@ from v3_plugin.media.channels import Conversion
 from v3_plugin.media.formats import EXR, JPEG, STILL_FORMATS, TIFF, depth_for
 from v3_plugin.media.output import Job, Output, prepare_folder, staged, writing
 from v3_plugin.media.sequences import Pattern
-from v3_plugin.media.still_reader import UINT_SCALE, Stills, data_window, integer_channels, union, utf8_name, within
+from v3_plugin.media.still_files import save
+from v3_plugin.media.still_reader import UINT_SCALE, Stills, data_window, integer_channels, union, within
 from v3_plugin.source import Picture
 from v3_plugin.view import Window
 
 SOURCE_TIME = "v3:sourceTime"
 
 _LOSSLESS = ("none", "rle", "zip", "zips", "piz", "lzw", "packbits")
-_STALE = (
+_STALE = re.compile(
     "Orientation|textureformat|wrapmodes|openexr:(chunkCount|levelmode|roundingmode|lineOrder|luminancechroma)"
     "|oiio:(subimages|miplevels|SHA-1|AverageColor|ConstantColor)|Exif:Pixel[XY]Dimension|tiff:(RowsPerStrip|Compression)"
 )
@@ -70,7 +71,7 @@ class StillOutput(Output):
             self._finish_header(header, time)
         path = self._pattern.path(frame)
         with staged(path) as temporary, writing(path):
-            self._save(temporary, parts)
+            save(temporary, self._format, parts)
 
     def _new_header(self, frame: int) -> oiio.ImageSpec:
         footage, names = self._job.footage, self._conversion.names
@@ -132,7 +133,8 @@ class StillOutput(Output):
 
     def _finish_header(self, header: oiio.ImageSpec, time: float) -> None:
         transposed = header.get_int_attribute("Orientation") > 4
-        header.erase_attribute(_STALE)
+        for name in [item.name for item in header.extra_attribs if _STALE.fullmatch(item.name)]:
+            header.erase_attribute(name)
         header.tile_width = header.tile_height = 0
         if self._format.compression and header.get_string_attribute("compression") not in _LOSSLESS:
             header.attribute("compression", self._format.compression)
@@ -142,19 +144,9 @@ class StillOutput(Output):
             header.erase_attribute("YResolution")
             header.attribute("PixelAspectRatio", float(aspect))
         if self._format is EXR:
-            header.attribute(SOURCE_TIME, oiio.TypeDesc("double"), time)
+            # As text, since a float attribute is too coarse for frames that are numbered by timecode.
+            header.attribute(SOURCE_TIME, f"{time:.15g}")
         elif self._format is JPEG:
             header.attribute("jpeg:subsampling", "4:4:4")
         elif self._conversion.straight and self._conversion.alpha:
             header.attribute("oiio:UnassociatedAlpha", 1)
-
-    def _save(self, path: Path, parts: list[tuple[oiio.ImageSpec, Picture]]) -> None:
-        file, name = oiio.ImageOutput.create(self._format.name), utf8_name(path)
-        assert file is not None
-        headers = tuple(header for header, _ in parts)
-        done = file.open(name, headers) if len(parts) > 1 else file.open(name, headers[0])
-        for number, (header, pixels) in enumerate(parts):
-            done = done and (number == 0 or file.open(name, header, "AppendSubimage"))
-            done = done and file.write_image(np.ascontiguousarray(pixels))
-        if not (file.close() and done):
-            raise OSError(file.geterror())
