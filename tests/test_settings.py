@@ -44,7 +44,7 @@ def test_a_curve_may_be_a_path(tmp_path):
         ({"frames": "9-1"}, "must rise"),
         ({"frames": "1-999999999"}, "10,000,000"),
         ({"frames": (1.5, 3)}, "whole frames"),
-        ({"size": "32768x32768"}, "Size"),
+        ({"size": "30000x30000"}, "Size"),
         ({"center": "0.5"}, "x and y"),
         ({"shutter": -1}, "Shutter Time"),
         ({"quality": "great"}, "draft, standard, best"),

@@ -1,0 +1,44 @@
+"""Flags, and their table in the manual, generated from the settings' declaration."""
+
+import argparse
+
+from v3_plugin.settings import SETTINGS, Kind, Setting, Settings
+from v3_plugin.timing import format_number
+
+CURVE_HELP = (
+    "K is a number (0.25, 1/3, 25%), keys joined by straight lines (1025:1,1041:0.25), "
+    "or a text file with a frame and a value on each line."
+)
+_PLACEHOLDERS = {Kind.NUMBER: "N", Kind.POINT: "X,Y", Kind.SIZE: "WxH", Kind.RANGE: "A-B", Kind.FILE: "FILE"}
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("settings", CURVE_HELP)
+    for setting in SETTINGS:
+        default = f" Default: {_default(setting)}." if setting.default is not None else ""
+        text = f"{setting.label}. {setting.help}{default}"
+        group.add_argument(setting.flag, metavar=_placeholder(setting), help=text.replace("%", "%%"))
+
+
+def read_settings(args: argparse.Namespace) -> Settings:
+    typed = {setting.name: getattr(args, setting.name) for setting in SETTINGS}
+    return Settings(**{name: text for name, text in typed.items() if text is not None})
+
+
+def settings_table() -> str:
+    """The table in docs/render.md."""
+    rows = ["| Flag | Label | Default | Accepts | Meaning |", "|---|---|---|---|---|"]
+    for setting in SETTINGS:
+        flag = setting.flag if setting.choices else f"{setting.flag} {_placeholder(setting)}"
+        accepts = ", ".join(setting.choices) or " to ".join(map(format_number, setting.limits or ()))
+        rows.append(f"| `{flag}` | {setting.label} | {_default(setting)} | {accepts} | {setting.help} |")
+    return "\n".join(rows)
+
+
+def _placeholder(setting: Setting) -> str:
+    return "K" if setting.keyable else "|".join(setting.choices) or _PLACEHOLDERS[setting.kind]
+
+
+def _default(setting: Setting) -> str:
+    parts = setting.default if isinstance(setting.default, tuple) else (setting.default,)
+    return ",".join(part if isinstance(part, str) else format_number(part) for part in parts if part is not None)

@@ -1,0 +1,49 @@
+"""Output frame numbers in, pictures out."""
+
+from typing import TYPE_CHECKING
+
+from v3_plugin.settings import Settings
+from v3_plugin.source import Picture
+from v3_plugin.timing import Number, TimeMap
+from v3_plugin.view import View, Window
+
+if TYPE_CHECKING:
+    from v3_plugin.shot import Shot
+
+
+class Renderer:
+    """Applies settings to a shot. A picture depends only on the source, the settings and its frame number."""
+
+    def __init__(self, settings: Settings, time_map: TimeMap, shot: "Shot", window: Window | None = None) -> None:
+        """`window` is the part of the output to make, with any overscan; by default, the whole frame."""
+        self.settings, self.time_map, self.shot = settings, time_map, shot
+        self.size = settings.output_size(shot.layout.frame)
+        self.window = window or Window(0, 0, *self.size)
+        # A zoom that cannot be drawn is refused now, not hours into the job.
+        for extreme in (min, max):
+            self._view(extreme(settings.zoom.values))
+
+    def moment(self, output_frame: Number) -> tuple[Number, View]:
+        """The source time and the view at any real output frame."""
+        return self.time_map.source_time(output_frame), self._view(self.settings.zoom(output_frame))
+
+    def picture(self, output_frame: Number, out: Picture | None = None) -> Picture:
+        """The finished picture, in `out` if that is given."""
+        shutter, method = self.settings.shutter, self.settings.method
+        if not shutter:
+            return self.shot.picture(*self.moment(output_frame), method=method, out=out)
+
+        def across_shutter(offset: float) -> tuple[float, View]:
+            time, view = self.moment(output_frame + offset * shutter)
+            return float(time), view
+
+        return self.shot.expose(across_shutter, method=method, out=out)
+
+    def prefetch(self, output_frame: Number) -> None:
+        """Start, in the background, the reading and analysis that this frame will need."""
+        half = self.settings.shutter / 2
+        for instant in (output_frame - half, output_frame, output_frame + half) if half else (output_frame,):
+            self.shot.prefetch(*self.moment(instant), method=self.settings.method)
+
+    def _view(self, zoom: Number) -> View:
+        return View.framing(self.shot.layout.frame, self.size, float(zoom), self.settings.center).crop(self.window)
