@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from v3_plugin.errors import SettingsError
 
-MAX_SIDE = 32768
+MAX_SIDE = 32000  # OpenCV addresses pixels with 16-bit integers when it warps.
 MAX_PIXELS = 2**28
 MAGNIFICATION_LIMITS = (1 / 4096, 4096.0)
 

@@ -1,0 +1,1 @@
+"""The Video Fourier Field: its weights, the encoder that fills its voxels, and the reference sampler."""

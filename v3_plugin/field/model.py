@@ -1,0 +1,102 @@
+"""Weights files: a model's shape and tensors, in safetensors. Reading one needs no torch and runs no code."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from functools import cache, cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from v3_plugin.errors import ModelError
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "weights"
+PLANES_PER_NEIGHBOUR = 5
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A carried model's architecture."""
+
+    neighbours: int
+    """Frames that the encoder sees on each side."""
+    width: int
+    blocks: int
+    latent_width: int
+    terms: int
+    temporal: bool
+    """Whether it was trained to correct made frames at every zoom."""
+
+    def __post_init__(self) -> None:
+        limits = {"neighbours": 16, "width": 512, "blocks": 64, "latent_width": 256, "terms": 4096}
+        for name, most in limits.items():
+            if not (isinstance(value := getattr(self, name), int) and 1 <= value <= most):
+                raise ValueError(f"{name} is not a whole number from 1 to {most}")
+        if self.latent_width % 4:
+            raise ValueError("latent_width is not a multiple of 4")
+
+    @property
+    def feature_count(self) -> int:
+        return 2 + 2 * self.neighbours * PLANES_PER_NEIGHBOUR
+
+    @property
+    def halo(self) -> int:
+        """Voxels of features that the encoder needs round those it encodes."""
+        return 1 + 2 * self.blocks
+
+    def tensor_shapes(self) -> dict[str, tuple[int, ...]]:
+        """A 3x3 convolution is kept as a matrix: outputs x (row, column, input)."""
+        return {
+            "stem": (self.width, 9 * self.feature_count),
+            **{f"body.{index}": (self.width, 9 * self.width) for index in range(2 * self.blocks)},
+            "head": (self.latent_width, self.width),
+            "frequencies": (self.terms, 3),
+            "mixing": (self.terms, 2, self.latent_width),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    shape: Shape
+    tensors: dict[str, NDArray[Any]]
+
+    @cached_property
+    def digest(self) -> str:
+        """Names these very weights."""
+        digest = sha256(repr(self.shape).encode())
+        for name in sorted(self.tensors):
+            digest.update(self.tensors[name].tobytes())
+        return digest.hexdigest()[:12]
+
+    def to_bytes(self, **notes: str) -> bytes:
+        header = {"version": FORMAT_VERSION, "shape": asdict(self.shape)}
+        return safetensors.numpy.save(self.tensors, {"v3": json.dumps(header), **notes})
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})["v3"])
+            if header["version"] > FORMAT_VERSION:
+                raise ModelError(f"{path} comes from a newer V3; update V3 to use it.")
+            shape = Shape(**header["shape"])
+            tensors = {name: file.get_tensor(name).astype(np.float32) for name in shape.tensor_shapes()}
+        for name, size in shape.tensor_shapes().items():
+            if tensors[name].shape != size or not np.isfinite(tensors[name]).all():
+                raise ValueError(f"its tensor {name} is damaged")
+    except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ModelError(
+            f"{path} cannot be read as V3 weights ({error}); give a .safetensors file that `v3 train` wrote."
+        ) from error
+    return Model(shape, tensors)
+
+
+@cache
+def shipped_model(quality: str) -> Model:
+    return load_model(SHIPPED / f"{quality}.safetensors")

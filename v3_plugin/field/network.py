@@ -1,0 +1,77 @@
+"""The model in torch: the encoder from features to latents, and the shared frequencies that give them meaning."""
+
+import math
+from functools import cache
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from v3_plugin.field.model import Model, Shape
+from v3_plugin.motion.planes import Plane
+
+
+def fast_dtype(device: torch.device) -> torch.dtype:
+    """bfloat16 is 2 to 3 times as fast as float32 on hardware that has it, and many times slower elsewhere."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32
+
+
+class Network(nn.Module):
+    """A residual network without biases, so that latents are proportional to the picture's contrast."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape = shape
+        tensors = {name: nn.Parameter(torch.zeros(size)) for name, size in shape.tensor_shapes().items()}
+        self.stem, self.head = tensors["stem"], tensors["head"]
+        self.body = nn.ParameterList(tensors[f"body.{index}"] for index in range(2 * shape.blocks))
+        self.frequencies, self.mixing = tensors["frequencies"], tensors["mixing"]
+
+    @classmethod
+    @torch.no_grad()
+    def untrained(cls, shape: Shape, seed: int) -> "Network":
+        network, generator = cls(shape), torch.Generator().manual_seed(seed)
+        for index, weight in enumerate((network.stem, *network.body)):
+            weight.normal_(0, (1.0 if index % 2 or not index else 0.3) / math.sqrt(weight.shape[1]), generator=generator)
+        network.head.normal_(0, 0.02, generator=generator)
+        network.mixing.normal_(0, 1 / math.sqrt(shape.terms), generator=generator)
+        # Frequencies start spread evenly over a half disc that reaches twice the source's Nyquist limit.
+        order = torch.arange(shape.terms) + 0.5
+        radius, angle = math.tau * (order / shape.terms).sqrt(), order * math.pi * (math.sqrt(5) - 1) / 2 % math.pi
+        over_time = torch.randn(shape.terms, generator=generator)
+        network.frequencies.copy_(torch.stack([radius * angle.cos(), radius * angle.sin(), over_time], 1))
+        return network
+
+    def to_model(self) -> Model:
+        return Model(self.shape, {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()})
+
+    def forward(self, features: Tensor, padding: int = 0) -> Tensor:
+        """Batch x features x rows x columns, to batch x rows x columns x latent; unpadded, it loses the halo."""
+        dtype = fast_dtype(features.device)
+
+        def convolve(planes: Tensor, matrix: Tensor) -> Tensor:
+            kernel = matrix.to(dtype).unflatten(1, (3, 3, -1)).permute(0, 3, 1, 2)
+            return functional.conv2d(planes, kernel, padding=padding)
+
+        planes = convolve(features.to(dtype, memory_format=torch.channels_last), self.stem)
+        for index in range(0, len(self.body), 2):
+            change = convolve(convolve(planes, self.body[index]).relu_(), self.body[index + 1])
+            planes = change.add_(planes if padding else planes[..., 2:-2, 2:-2])
+        return functional.linear(planes.permute(0, 2, 3, 1), self.head.to(dtype)).float()
+
+
+@cache
+def _loaded(model: Model, device: str) -> Network:
+    network = Network(model.shape)
+    network.load_state_dict({name: torch.from_numpy(value) for name, value in model.tensors.items()})
+    return network.to(device).requires_grad_(False)
+
+
+def encode(model: Model, features: Plane, device: str) -> Plane:
+    """The latents, rows x columns x width, of features that carry the model's halo."""
+    device = device if torch.cuda.is_available() else "cpu"
+    return _loaded(model, device)(torch.from_numpy(features)[None].to(device))[0].contiguous().cpu().numpy()

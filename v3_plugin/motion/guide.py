@@ -1,0 +1,41 @@
+"""The guide: one plane of compressed brightness, on which motion and detail are estimated."""
+
+import math
+
+import cv2
+import numpy as np
+
+from v3_plugin.motion.planes import Plane, reduce
+from v3_plugin.source import Layout, Picture, Role
+
+LUMA = (0.299, 0.587, 0.114)
+TOE = 1 / 64
+"""Scene-linear values well below this pass through a straight line, those well above through a logarithm."""
+ALPHA_SHARE = 0.25
+"""Alpha counts too, so that a black element over nothing still shows its motion."""
+
+
+def compress(values: Plane, linear: bool) -> Plane:
+    """One fixed, signed curve for each kind of light. Both keep 0 and 1 in place."""
+    if linear:
+        return np.arcsinh(np.clip(values, -1e30, 1e30) / TOE) / math.asinh(1 / TOE)
+    if values.min() >= -1 and values.max() <= 1:
+        return values
+    inside = np.clip(values, -1, 1)
+    return inside + np.arcsinh(values - inside)
+
+
+def make_guide(picture: Picture, layout: Layout, size: tuple[int, int] | None = None) -> Plane:
+    """The guide of a finite picture, reduced to `size` (width, height) if that is given."""
+    size = size or (layout.width, layout.height)
+    colours = [index for index, role in enumerate(layout.roles) if role is Role.COLOUR] or [0]
+    if len(colours) < len(LUMA):
+        luma = picture[..., colours[0]]
+    elif colours[:3] == [0, 1, 2] and len(layout.roles) <= 4:
+        luma = cv2.transform(picture, np.array([(*LUMA, 0)[: len(layout.roles)]], np.float32))
+    else:
+        luma = picture[..., colours[:3]] @ np.array(LUMA, np.float32)
+    guide = compress(reduce(luma, size), layout.linear)
+    if Role.ALPHA in layout.roles:
+        guide += ALPHA_SHARE * np.clip(reduce(picture[..., layout.roles.index(Role.ALPHA)], size), 0, 1)
+    return guide

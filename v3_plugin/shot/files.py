@@ -1,0 +1,27 @@
+"""Shots from files."""
+
+import os
+import weakref
+
+from v3_plugin.shot.shot import Shot
+
+
+def open_shot(
+    path: str | os.PathLike[str],
+    *,
+    quality: str = "standard",
+    device: str = "auto",
+    model: str | os.PathLike[str] | None = None,
+    memory: int | None = None,
+) -> Shot:
+    """Open a movie, an image sequence (`plate.####.exr`) or a folder of frames. The options are those of `Shot`."""
+    from v3_plugin.media import open_footage
+
+    footage = open_footage(path)
+    try:
+        shot = Shot(footage, quality=quality, device=device, model=model, memory=memory)
+    except BaseException:
+        footage.close()
+        raise
+    shot.on_close = weakref.finalize(shot, footage.close)
+    return shot
