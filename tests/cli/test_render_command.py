@@ -43,7 +43,7 @@ def test_half_speed_keeps_the_real_frames_and_says_what_it_wrote(capfd):
     assert all(shows(1001 + 2 * index, 1001 + index) for index in range(6))
     assert shows(1012, 1006)
     said, complaints = capfd.readouterr()
-    assert said.startswith(f"Wrote {OUT}: 12 frames (1001-1012), 64x48")
+    assert said.startswith(f"Wrote {OUT}: 12 frames (1001 to 1012), 64x48")
     assert (said.count("\n"), complaints) == (1, "")
 
 

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from v3_plugin.cli.render import render
+from v3_plugin.errors import MediaError
 from v3_plugin.settings import Settings
 from v3_plugin.timing import Curve
 
@@ -22,10 +23,13 @@ def run(args: argparse.Namespace) -> None:
     from v3_plugin.render import demo_shot
 
     plates = args.folder / "source"
-    plates.mkdir(parents=True, exist_ok=True)
-    for number, frame in enumerate(demo_shot.demo_frames(), 1):
-        _, png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
-        (plates / f"balloon.{number:04}.png").write_bytes(png.tobytes())
+    try:
+        plates.mkdir(parents=True, exist_ok=True)
+        for number, frame in enumerate(demo_shot.demo_frames(), 1):
+            _, png = cv2.imencode(".png", cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+            (plates / f"balloon.{number:04}.png").write_bytes(png.tobytes())
+    except OSError as error:
+        raise MediaError(f"{plates} cannot be written ({error.strerror}); name another folder.") from error
 
     source = str(plates / "balloon.####.png")
     before, after = str(args.folder / "before.mp4"), str(args.folder / "after.mp4")

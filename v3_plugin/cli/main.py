@@ -37,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail("stopped before the end.", 128 + stop.args[0])
     except MemoryError:
         return _fail("out of memory; close other programs, or ask for a smaller size.", 1)
-    except (V3Error, OSError) as error:
+    except V3Error as error:
         return _fail(str(error), 2 if isinstance(error, SettingsError) else 1)
 
 

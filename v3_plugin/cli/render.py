@@ -41,7 +41,7 @@ def render(source: str, destination: str, settings: Settings) -> None:
 
         result = render_files(source, destination, settings, show)
     frames, (width, height) = result.frames, result.size
-    count = f"{len(frames)} frames ({frames[0]}-{frames[-1]})" if len(frames) > 1 else f"frame {frames[0]}"
+    count = f"{len(frames)} frames ({frames[0]} to {frames[-1]})" if len(frames) > 1 else f"frame {frames[0]}"
     print(f"Wrote {destination}: {count}, {width}x{height}, in {time.monotonic() - started:.1f} s on {result.device}.")
 
 

@@ -88,6 +88,7 @@ def _balloon(random: np.random.Generator) -> Picture:
     across = (x / radius).clip(-1, 1)
     gores = np.array([(0.90, 0.22, 0.20), (0.99, 0.75, 0.25), (0.10, 0.58, 0.62)])
     cloth = (gores[np.floor(np.arcsin(across) * 4.5).astype(int) % 3] * 255).astype(np.uint8)
+    cloth[:] = cv2.GaussianBlur(cloth, (0, 0), 0.8)  # Hard edges would show their steps once zoomed.
     cloth[140:245] = (250, 242, 222)
     for text, size, baseline, weight in (
         ("V3", 1.7, 190, 4),
