@@ -21,8 +21,7 @@ def number_of(picture):
 
 @pytest.fixture(scope="module", params=["mp4", "mkv", "ts"])
 def long_gop(request, tmp_path_factory, files):
-    path = files.movie(tmp_path_factory.mktemp("gop") / f"in.{request.param}", 70, rate=NTSC, **LONG_GOP)
-    return path
+    return files.movie(tmp_path_factory.mktemp("gop") / f"in.{request.param}", 70, rate=NTSC, **LONG_GOP)
 
 
 @settings(derandomize=True, max_examples=15, deadline=None)
@@ -118,7 +117,7 @@ def test_a_guessed_matrix_is_tagged_only_when_the_new_size_would_change_the_gues
         ("out.mkv", None, ("ffv1", None)),
     ],
 )
-def test_every_codec_keeps_depth_tags_aspect_rate_and_timecode(tmp_path, files, capfd, name, codec, expected):
+def test_every_codec_keeps_depth_tags_aspect_rate_and_timecode(tmp_path, files, capfd, caplog, name, codec, expected):
     def super_white(planes, _):
         planes[0][:] = 1001
 
@@ -138,7 +137,8 @@ def test_every_codec_keeps_depth_tags_aspect_rate_and_timecode(tmp_path, files, 
     matrix = 1 if expected[0] == "dnxhd" else 9
     with open_footage(result) as movie:
         assert (movie.codec, movie.profile) == expected
-        assert (movie.rate, movie.pixel_aspect, movie.times) == (Fraction(30000, 1001), Fraction(3, 2), range(2))
+        assert (movie.rate, movie.times) == (Fraction(30000, 1001), range(2))
+        assert movie.pixel_aspect == Fraction(3, 2) or "cannot hold the pixel aspect 3/2" in caplog.text
         assert (movie.tags, str(movie.timecode), movie.sound_tracks) == ((matrix, 9, 18), "01:01:00;02", 1)
     assert np.abs(files.planes(files.frames(result)[1])[0] - 1001.0).max() <= 1
     assert capfd.readouterr() == ("", "")
@@ -170,6 +170,11 @@ def test_variable_rate_frames_are_placed_by_timestamp(tmp_path, files):
     with open_footage(source) as movie:
         assert (movie.rate, movie.last) == (30, 5)
         assert movie.times == pytest.approx([0, 1, 3, 4.5, 5])
+
+
+def test_reordered_frames_without_timestamps_are_refused(tmp_path, files):
+    with pytest.raises(MediaError, match="without timestamps"):
+        open_footage(files.movie(tmp_path / "in.avi", 12, **LONG_GOP))
 
 
 def test_interlaced_input_is_refused_with_advice(tmp_path, files):

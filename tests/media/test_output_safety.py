@@ -76,6 +76,23 @@ def test_a_still_that_fails_leaves_the_older_one_and_nothing_else(tmp_path, plat
     assert set(tmp_path.iterdir()) == {plate, older}
 
 
+@pytest.mark.parametrize("suffix", ["exr", "png", "tif", "dpx", "jpg", "webp", "hdr", "mov", "mp4", "mkv"])
+def test_a_full_disk_is_reported_and_spoils_no_finished_file(tmp_path, files, rng, suffix):
+    resource = pytest.importorskip("resource")
+    source = files.still(tmp_path / "in.tif", rng.integers(0, 255, (96, 128, 3), np.uint8))
+    result = files.render(source, tmp_path / f"out.{suffix}")
+    whole, limits = result.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in (len(whole) // 2, len(whole) - 20):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(MediaError, match="cannot be written"):
+                files.render(source, result)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert result.read_bytes() == whole
+    assert set(tmp_path.iterdir()) == {source, result}
+
+
 def test_guesses_and_losses_are_announced(tmp_path, files, caplog):
     source = files.movie(tmp_path / "in.mkv", pixel_format="yuva420p", colorspace=2, sound=np.ones((8000, 1), np.int16))
     files.render(source, tmp_path / "out.#.jpg")

@@ -148,6 +148,23 @@ def test_linear_and_display_formats_meet_through_srgb(tmp_path, files):
     np.testing.assert_allclose(back, files.stored(source)[1], atol=1e-4)
 
 
+def test_linear_highlights_keep_their_hue_in_a_movie(tmp_path, files):
+    source = files.still(tmp_path / "in.exr", np.tile(np.array([np.inf, 40, 0.18], np.float32), (16, 16, 1)))
+    with open_footage(files.render(source, tmp_path / "out.mov")) as movie:
+        np.testing.assert_allclose(movie.read(0)[8, 8], (1, 1, 0.4614), atol=3e-3)
+
+
+def test_a_colour_profile_follows_the_picture_to_another_format(tmp_path, files):
+    # The smallest well-formed profile: a header and an empty table of tags.
+    header = (132).to_bytes(4) + bytes(4) + b"\x02\x10\0\0mntrRGB XYZ " + bytes(12) + b"acsp"
+    profile = np.frombuffer(header.ljust(132, b"\0"), np.uint8)
+    image = oiio.ImageBuf(oiio.ImageSpec(4, 4, 3, "uint8"))
+    image.specmod().attribute("ICCProfile", oiio.TypeDesc("uint8[132]"), profile)
+    assert image.write(str(tmp_path / "in.tif"))
+    spec, _ = files.stored(files.render(tmp_path / "in.tif", tmp_path / "out.jpg"))
+    np.testing.assert_array_equal(spec["ICCProfile"], profile)
+
+
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.floats(-1000, 1000, width=32))
 def test_the_srgb_curve_is_signed_and_unclamped(value):

@@ -19,6 +19,8 @@ _DATA_WORDS = re.compile(
     r"n|p|pw|pref|nw|uvs?|st|stmap|mv|normals?|positions?|vectors?|motion\w*|velocity|forward|backward|disparity\w*"
 )
 
+_MAIN_LAYERS = re.compile(r"|(.*\.)?(rgba?|beauty|combined)([._](main|left|right))?", re.IGNORECASE)
+
 
 def role_of(name: str) -> Role:
     """The role that a name such as `depth.Z` or `ViewLayer.Normal.X` implies."""
@@ -33,10 +35,20 @@ def role_of(name: str) -> Role:
     return Role.ALPHA if channel.lower() in ("a", "alpha", "ar", "ag", "ab", "mask", "matte") else Role.COLOUR
 
 
+def is_main(name: str, role: Role) -> bool:
+    """Whether a channel belongs to the finished picture rather than to one of its passes."""
+    return role in (Role.COLOUR, Role.ALPHA) and bool(_MAIN_LAYERS.fullmatch(name.rpartition(".")[0]))
+
+
 def weight_by_alpha(picture: Picture) -> Picture:
     """Associate colour with the last channel, in place, so that hidden colour cannot bleed when it is filtered."""
     picture[..., :-1] *= np.maximum(picture[..., -1:], LEAST_WEIGHT)
     return picture
+
+
+def _for_display(light: Picture) -> Picture:
+    # Highlights that were left to clip as YUV would change hue. These two calls also turn NaN into black.
+    return from_linear(np.fmin(np.fmax(light, 0), 1))
 
 
 @dataclass(frozen=True)
@@ -71,13 +83,14 @@ class Conversion:
     def dropped(self) -> list[str]:
         return [name for index, name in enumerate(self.footage.channels) if index not in self.colour + self.alpha]
 
+    @np.errstate(invalid="ignore", over="ignore")
     def __call__(self, picture: Picture) -> Picture:
         """The converted picture; the one given is not changed. Without alpha, the result is as if over black."""
         kept = self.colour + self.alpha
         if kept != tuple(range(picture.shape[2])):
             picture = np.take(picture, kept, axis=2)
         recode = self.linear != self.footage.layout.linear and self.footage.layout.roles[kept[0]] is Role.COLOUR
-        curve = to_linear if self.linear else from_linear
+        curve = to_linear if self.linear else _for_display
         if not self.alpha:
             return curve(picture) if recode else picture
         if not (recode or self.straight or self.footage.straight):

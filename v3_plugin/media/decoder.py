@@ -98,13 +98,16 @@ class Decoder:
         """Each packet's timestamp, and whether it is a keyframe or is cut by the edit list."""
         # A second's margin, since frames are stored out of order.
         limit = None if seconds is None else (self.stream.start_time or 0) + (seconds + 1) / self.time_base
+        # AVI has no display times, and FFmpeg cannot infer them when these codecs reorder frames.
+        codec = self.stream.codec_context
+        untimed = self.container.format.name == "avi" and codec.name in ("h264", "hevc") and codec.has_b_frames
         end = 0.0
         for packet in self.container.demux():
             if packet.size and packet.pts is not None and packet.time_base:
                 end = max(end, (packet.pts + 3 * (packet.duration or 0)) * float(packet.time_base))
             if not packet.size or packet.stream_index != self.stream.index:
                 continue
-            if packet.pts is None:
+            if untimed or packet.pts is None:
                 raise MediaError(f"{self._path} has frames without timestamps; convert it to .mov, .mp4 or .mkv.")
             if limit is not None and packet.pts > limit and packet.is_keyframe:
                 return

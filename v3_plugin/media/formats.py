@@ -19,13 +19,14 @@ class StillFormat(NamedTuple):
 
 EXR = StillFormat("openexr", (16, 32), "zip", linear=True)
 TIFF = StillFormat("tiff", (8, 16), "zip")
+PNG = StillFormat("png", (8, 16), straight=True)
 JPEG = StillFormat("jpeg", (8,), "jpeg:98", alpha=False)
 
 STILL_FORMATS = {
     ".exr": EXR,
     ".sxr": EXR,
     ".hdr": StillFormat("hdr", (32,), linear=True, alpha=False, grey=False),
-    ".png": StillFormat("png", (8, 16), straight=True),
+    ".png": PNG,
     ".tif": TIFF,
     ".tiff": TIFF,
     ".jpg": JPEG,

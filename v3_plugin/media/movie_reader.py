@@ -71,6 +71,8 @@ class Movie(Footage):
         self._numbers = range(start, bisect.bisect_left(times, self.last + 0.5))
         used, even = times[start : self._numbers.stop], range(self.first, self.last + 1)
         self.times = even if np.array_equal(used, even) else used.tolist()
+        if self.times is not even:
+            self.notes += (f"{self.path} has a variable rate or lost frames, so its frames are placed by timestamp.",)
 
     def _describe(self, frame: av.VideoFrame) -> None:
         stream, container = self._decoder.stream, self._decoder.container
@@ -110,7 +112,7 @@ class Movie(Footage):
         if matrix in (RGB, UNTAGGED):
             matrix = guess_matrix(frame.width, frame.height)
             guess = f"Rec. {709 if matrix == BT709 else 601}, {'full' if full_range else 'limited'} range"
-            self.notes = (f"{self.path} has no colour matrix tag, so it is read as {guess}.",)
+            self.notes += (f"{self.path} has no colour matrix tag, so it is read as {guess}.",)
         if matrix not in LUMA_WEIGHTS:
             raise MediaError(f"{self.path} has a colour matrix that V3 lacks; convert it to Rec. 709, 2020 or RGB.")
         chroma = {(2, 1): "422", (2, 2): "420"}.get((4 // layout.chroma_width(4), 4 // layout.chroma_height(4)), "444")

@@ -35,6 +35,8 @@ class MovieOutput(Output):
         self._conversion = Conversion.to(footage, linear=False, alpha=codec in ALPHA_CODECS, straight=True, grey=False)
         self._encoder = choose_encoder(codec, footage, job.size, bool(self._conversion.alpha))
         self._note_dropped(path, self._conversion.dropped)
+        if (container_name, codec) == ("mxf", "dnxhr") and job.pixel_aspect != 1:
+            self.notes.append(f"{path} cannot hold the pixel aspect {job.pixel_aspect}; write .mov to keep it.")
         prepare_folder(path.parent, [path], footage)
         refusal = f"{path} cannot hold {codec} at {job.size[0]}x{job.size[1]}, {job.rate} fps, with the source's sound"
         with ExitStack() as resources, reporting(refusal, "try .mov or .mkv", av.FFmpegError):

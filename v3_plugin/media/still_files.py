@@ -12,7 +12,7 @@ import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.footage import reporting
-from v3_plugin.media.formats import StillFormat
+from v3_plugin.media.formats import PNG, StillFormat
 from v3_plugin.source import Picture
 
 oiio.attribute("imageinput:strict", 1)  # Otherwise a truncated JPEG is completed with grey.
@@ -40,12 +40,26 @@ def save(path: Path, kind: StillFormat, parts: list[tuple[oiio.ImageSpec, Pictur
     file, name = oiio.ImageOutput.create(kind.name), _utf8(path)
     assert file is not None
     headers = tuple(header for header, _ in parts)
+    if kind.name in ("jpeg", "webp"):
+        _check_room(path, 2 * headers[0].image_bytes())  # These two end the process when a write fails.
     done = file.open(name, headers) if len(parts) > 1 else file.open(name, headers[0])
     for number, (header, pixels) in enumerate(parts):
         done = done and (number == 0 or file.open(name, header, "AppendSubimage"))
         done = done and file.write_image(np.ascontiguousarray(pixels))
     if not (file.close() and done):
         raise OSError(file.geterror())
+    # The writers ignore a failure of their last write, and PNG's of any, so a full disk has to be looked for.
+    _check_room(path, 0)
+    if kind is PNG:
+        _check_png(path)
+
+
+def _check_room(path: Path, size: int) -> None:
+    """Raise OSError unless the file could grow by more than `size` bytes. Unlike free space, this heeds quotas."""
+    with path.open("ab") as file:
+        end = file.tell()
+        file.write(bytes(size + 65536))
+        file.truncate(end)
 
 
 def _utf8(path: Path) -> str:

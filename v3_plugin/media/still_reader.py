@@ -9,7 +9,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.channels import role_of, weight_by_alpha
+from v3_plugin.media.channels import is_main, role_of, weight_by_alpha
 from v3_plugin.media.footage import Footage, Orientation, exact_rate, input_range
 from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
 from v3_plugin.media.sequences import Pattern
@@ -79,12 +79,12 @@ class Stills(Footage):
     def _describe(self, header: oiio.ImageSpec) -> None:
         names = [name for part in self.parts for name in part.channelnames]
         roles = list(default_roles(len(names)))
+        self._order = list(range(len(names)))
         if self.format is EXR:
             roles = [role for part in self.parts for role in _roles_of(part)]
-        # Motion is found from the first colour channels, so the main picture leads even if its part does not.
-        self._order = sorted(range(len(names)), key=lambda index: names[index] not in ("R", "G", "B", "A", "Y"))
-        if self.format is not EXR or len(self.parts) == 1:
-            self._order.sort()
+            # Motion is found from the first colour channels, so the main picture leads wherever it is stored.
+            full_names = [name for part in self.parts for name in _full_names(part)]
+            self._order.sort(key=lambda index: not is_main(full_names[index], roles[index]))
         self.stored_order = [int(index) for index in np.argsort(self._order)]
         """For each channel of the files, part after part, its place in a picture."""
         self.channels = tuple(names[index] for index in self._order)
@@ -190,12 +190,15 @@ def _roles_of(part: oiio.ImageSpec) -> list[Role]:
         for item in part.extra_attribs
         if item.name.startswith("cryptomatte/") and item.name.endswith("/name")
     )
+    return [
+        Role.ID if index in integers or name.startswith(mattes) else role_of(name)
+        for index, name in enumerate(_full_names(part))
+    ]
+
+
+def _full_names(part: oiio.ImageSpec) -> list[str]:
     layer = part.get_string_attribute("name")
-    roles = []
-    for index, name in enumerate(part.channelnames):
-        full_name = name if "." in name or not layer else f"{layer}.{name}"
-        roles.append(Role.ID if index in integers or full_name.startswith(mattes) else role_of(full_name))
-    return roles
+    return [name if "." in name or not layer else f"{layer}.{name}" for name in part.channelnames]
 
 
 def _rate_of(header: oiio.ImageSpec) -> Fraction | None:

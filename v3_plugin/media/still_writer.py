@@ -8,7 +8,7 @@ import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import Conversion
-from v3_plugin.media.formats import EXR, JPEG, STILL_FORMATS, TIFF, depth_for
+from v3_plugin.media.formats import EXR, JPEG, PNG, STILL_FORMATS, TIFF, depth_for
 from v3_plugin.media.output import Job, Output, prepare_folder, staged, writing
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import save
@@ -86,6 +86,9 @@ class StillOutput(Output):
         header.alpha_channel = names.index("A") if "A" in names else -1
         if not self._format.linear:
             header.attribute("oiio:BitsPerSample", bits)
+        profile = footage.parts[0].getattribute("ICCProfile") if isinstance(footage, Stills) else None
+        if profile is not None and not (self._format.linear or footage.layout.linear) and len(names) >= 3:
+            header.attribute("ICCProfile", oiio.TypeDesc(f"uint8[{len(profile)}]"), profile)
         if footage.rate:
             header.attribute("FramesPerSecond", oiio.TypeRational, footage.rate.as_integer_ratio())
             if self._format.name == "dpx":
@@ -104,7 +107,8 @@ class StillOutput(Output):
             channels = source.stored_order[start : start + header.nchannels]
             start += header.nchannels
             integers = integer_channels(header)
-            pixels = np.take(picture, channels, axis=2) if len(headers) > 1 or integers else picture
+            as_stored = channels == list(range(picture.shape[2])) and not integers
+            pixels = picture if as_stored else np.take(picture, channels, axis=2)
             for channel in integers:
                 pixels[..., channel] = np.rint(pixels[..., channel]) / UINT_SCALE
             window = self._grown_to_hold(self._scaled(source, data_window(header)), pixels)
@@ -148,5 +152,7 @@ class StillOutput(Output):
             header.attribute(SOURCE_TIME, f"{time:.15g}")
         elif self._format is JPEG:
             header.attribute("jpeg:subsampling", "4:4:4")
-        elif self._conversion.straight and self._conversion.alpha:
+        elif self._format is PNG:
+            header.attribute("png:filter", 16)  # Differences from the left: quicker and smaller than no filter.
+        if self._conversion.straight and self._conversion.alpha:
             header.attribute("oiio:UnassociatedAlpha", 1)
