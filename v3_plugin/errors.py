@@ -13,6 +13,10 @@ class MediaError(V3Error):
     """Footage cannot be read or written."""
 
 
+class AbortedError(V3Error):
+    """A picture was given up because the caller asked for that."""
+
+
 class DeviceError(V3Error):
     """The device that was asked for cannot run the kernels."""
 

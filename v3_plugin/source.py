@@ -1,9 +1,9 @@
 """What a shot needs from its footage, so that files, arrays and a host's pixels are all the same to it."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,4 +75,13 @@ class Source(Protocol):
 
     def read(self, index: int) -> Picture:
         """The frame's pixels, in `layout.shape`. Any thread may call this, in any order; nobody changes the result."""
+        ...
+
+
+@runtime_checkable
+class NamesFrames(Protocol):
+    """A source that names frames by their content. Shots of such sources find each other's work in a shared cache."""
+
+    def frame_name(self, index: int) -> Hashable:
+        """Equal only for equal pixels. Asked only for the frames that `Shot.frames_needed` gives."""
         ...

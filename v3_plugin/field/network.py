@@ -1,7 +1,7 @@
 """The model in torch: the encoder from features to latents, and the shared frequencies that give them meaning."""
 
 import math
-from functools import cache
+from functools import lru_cache
 
 import torch
 from torch import Tensor, nn
@@ -64,7 +64,7 @@ class Network(nn.Module):
         return functional.linear(planes.permute(0, 2, 3, 1), self.head.to(dtype)).float()
 
 
-@cache
+@lru_cache(4)
 def _loaded(model: Model, device: str) -> Network:
     network = Network(model.shape)
     network.load_state_dict({name: torch.from_numpy(value) for name, value in model.tensors.items()})

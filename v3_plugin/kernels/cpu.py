@@ -13,8 +13,8 @@ from v3_plugin.kernels.device import built_file
 
 
 def core_count() -> int:
-    """The cores that this process may use, within its affinity and its container's quota."""
-    return cv2.getNumberOfCPUs()
+    """The cores that this process may use, within its affinity, its container's quota and OpenCV's thread limit."""
+    return max(1, cv2.getNumThreads())
 
 
 @cache
@@ -35,7 +35,7 @@ class Cpu:
 
     def __init__(self, instruction_set: str | None = None, threads: int | None = None) -> None:
         self._library = library(instruction_set or instruction_sets()[0])
-        self._threads = threads or core_count()
+        self._threads = threads
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return np.empty(shape, dtype)
@@ -54,4 +54,4 @@ class Cpu:
         return array.ctypes.data
 
     def launch(self, kernel: str, argument: ctypes.Structure, columns: int, rows: int) -> None:
-        self._library[f"v3_{kernel}"](ctypes.byref(argument), columns, rows, self._threads)
+        self._library[f"v3_{kernel}"](ctypes.byref(argument), columns, rows, self._threads or core_count())

@@ -1,6 +1,7 @@
 """What the operations need from a device, and the choice of one."""
 
 import ctypes
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Protocol
@@ -38,6 +39,7 @@ class Device(Protocol):
     def launch(self, kernel: str, argument: ctypes.Structure, columns: int, rows: int) -> None: ...
 
 
+@cache
 def open_device(name: str) -> Device:
     """`auto` takes CUDA if it works, else the CPU; `cuda` never falls back."""
     from v3_plugin.kernels.cpu import Cpu

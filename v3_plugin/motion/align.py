@@ -6,12 +6,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from v3_plugin.motion.planes import Plane, coordinates, cut, grow, look_up, trim
+from v3_plugin.motion.planes import Plane, blur, coordinates, cut, grow, look_up, trim
 from v3_plugin.view import Window
 
-PATCH = 7
+PATCH_SIGMA = 2.5
 REFINEMENTS = 2
-MARGIN = REFINEMENTS * (PATCH // 2) + 1
+MARGIN = REFINEMENTS * (round(2 * PATCH_SIGMA) + 1)
 """How far the refinement looks, so that a window's result does not depend on where it ends."""
 
 
@@ -31,7 +31,7 @@ class Aligned(NamedTuple):
 
 
 def patch_mean(plane: Plane) -> Plane:
-    return cv2.blur(plane, (PATCH, PATCH))
+    return blur(plane, PATCH_SIGMA)
 
 
 def align(guide: Plane, chain: Sequence[Step], window: Window) -> Iterator[Aligned]:
@@ -52,9 +52,10 @@ def align(guide: Plane, chain: Sequence[Step], window: Window) -> Iterator[Align
         x = coarse_x = coarse_x + flow[..., 0] * cell_x
         y = coarse_y = coarse_y + flow[..., 1] * cell_y
         for _ in range(REFINEMENTS):
-            error = look_up(step.guide, x, y) - frame
+            # Blurred as the slopes are, or the fit would explain away the very aliasing that the encoder reads.
+            error = blur(look_up(step.guide, x, y, cv2.INTER_CUBIC) - frame, 0.7)
             # Damping by the error itself bounds the step where nothing matches, as at an occlusion.
-            damping = floor + 0.1 * patch_mean(error * error)
+            damping = floor + 0.3 * patch_mean(error * error)
             a, d = xx + damping, yy + damping
             pull_x, pull_y = patch_mean(slope_x * error), patch_mean(slope_y * error)
             gain = 0.8 / (a * d - xy * xy)

@@ -1,10 +1,7 @@
-"""Everything that is worked out once for a source frame or a pair of them. Frames are addressed by index."""
+"""The motion of a shot, worked out once for each pair of frames. Frames are addressed by index."""
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import NamedTuple, TypeVar
-
-import cv2
-import numpy as np
+from collections.abc import Hashable
+from typing import NamedTuple
 
 from v3_plugin.kernels import Device, DeviceArray
 from v3_plugin.motion.align import Step
@@ -12,10 +9,7 @@ from v3_plugin.motion.flow import FlowSettings, Link, link_frames
 from v3_plugin.motion.guide import make_guide
 from v3_plugin.motion.paths import make_paths, reach
 from v3_plugin.motion.planes import Plane
-from v3_plugin.shot.cache import Cache
-from v3_plugin.source import Picture, Source
-
-Value = TypeVar("Value")
+from v3_plugin.shot.frames import Frames
 
 FLOW_SETTINGS = {
     "draft": FlowSettings(full_size_pixels=16_000, patch_stride=4, iterations=12, refinements=0),
@@ -24,88 +18,60 @@ FLOW_SETTINGS = {
 }
 
 
-class Frame(NamedTuple):
-    finite: Picture
-    """What is filtered: the frame, with NaN and infinity replaced so that they cannot spread."""
-    original: Picture | None
-    """The frame as it came, where that differs."""
-
-
 class Paths(NamedTuple):
     on_device: DeviceArray
     reach: float
 
 
-def _mend(picture: Picture) -> Frame:
-    if np.isfinite(cv2.sumElems(picture.reshape(len(picture), -1))[0]):
-        return Frame(picture, None)
-    finite = picture.copy()
-    for channel in np.moveaxis(finite, 2, 0):
-        good = np.isfinite(channel)
-        if not good.all():
-            total, count = (cv2.blur(plane.astype(float), (3, 3)) for plane in (np.where(good, channel, 0), good))
-            channel[~good] = (total / np.maximum(count, 0.1))[~good]
-    return Frame(finite, picture)
-
-
 class Analysis:
-    def __init__(self, source: Source, flow: FlowSettings, device: Device, cache: Cache) -> None:
-        self.source, self.layout, self.device, self.cache = source, source.layout, device, cache
-        self.count = len(source.times)
-        self._flow = flow
-        self._flow_size, self._grid = flow.sizes(self.layout.width, self.layout.height)
+    def __init__(self, frames: Frames, flow: FlowSettings, device: Device) -> None:
+        self.frames, self.flow, self.device = frames, flow, device
+        self._size = frames.layout.width, frames.layout.height
+        self._flow_size, self._grid = flow.sizes(*self._size)
 
-    def key(self, kind: Hashable, index: int) -> Hashable:
-        return kind, index
+    def guide(self, index: int, size: tuple[int, int] | None = None) -> Plane:
+        frames = self.frames
+        key = "guide", size or self._size, frames.names(index, index)
+        return frames.remember(key, lambda: make_guide(frames.frame(index).finite, frames.layout, size))
 
-    def remember(self, kind: Hashable, index: int, compute: Callable[[], Value]) -> Value:
-        return self.cache.get(self.key(kind, index), compute)
-
-    def missing(self, kind: Hashable, indices: Iterable[int]) -> list[int]:
-        """Those of `indices` that nobody has started on. The others count as just used."""
-        return [index for index in indices if not self.cache.touch(self.key(kind, index))]
-
-    def frame(self, index: int) -> Frame:
-        return self.remember("frame", index, lambda: _mend(self.source.read(index)))
-
-    def pixels(self, index: int) -> DeviceArray:
-        if self.device.name == "cpu":
-            return self.frame(index).finite
-        return self.remember("pixels", index, lambda: self.device.upload(self.frame(index).finite))
-
-    def guide(self, index: int) -> Plane:
-        return self.remember("guide", index, lambda: make_guide(self.frame(index).finite, self.layout))
-
-    def _small_guide(self, index: int) -> Plane:
-        return self.remember("small", index, lambda: make_guide(self.frame(index).finite, self.layout, self._flow_size))
+    def links_key(self, index: int) -> Hashable:
+        return "links", self.flow, self.frames.names(index, index + 1)
 
     def links(self, index: int) -> tuple[Link, Link]:
         """From the frame to the next, and back."""
-        return self.remember(
-            "links",
-            index,
-            lambda: link_frames(self._small_guide(index), self._small_guide(index + 1), self._flow, self._grid),
-        )
+
+        def compute() -> tuple[Link, Link]:
+            earlier, later = self.guide(index, self._flow_size), self.guide(index + 1, self._flow_size)
+            return link_frames(earlier, later, self.flow, self._grid)
+
+        return self.frames.remember(self.links_key(index), compute)
+
+    def _gap_ratios(self, index: int) -> tuple[float, float]:
+        """The gaps before and after the one that follows the frame, as multiples of it."""
+        times = self.frames.source.times
+        starts = max(index - 1, 0), index, min(index + 1, len(times) - 2)
+        before, gap, after = (times[start + 1] - times[start] for start in starts)
+        return before / gap, after / gap
+
+    def paths_key(self, index: int) -> Hashable:
+        return "paths", self.flow, self.device.name, self._gap_ratios(index), self.frames.names(index - 1, index + 2)
 
     def paths(self, index: int) -> Paths:
         """Between the frame and the next."""
-        return self.remember("paths", index, lambda: self._make_paths(index))
 
-    def _make_paths(self, index: int) -> Paths:
-        def gap(start: int) -> float:
-            start = min(max(start, 0), self.count - 2)
-            return float(self.source.times[start + 1] - self.source.times[start])
+        def compute() -> Paths:
+            before = self.links(index - 1)[1] if index > 0 else None
+            links = self.links(index)
+            after = self.links(index + 1)[0] if index + 2 < self.frames.count else None
+            paths = make_paths(links, (before, after), self._gap_ratios(index), self._size)
+            return Paths(self.device.upload(paths), reach(paths))
 
-        before = self.links(index - 1)[1] if index > 0 else None
-        links = self.links(index)
-        after = self.links(index + 1)[0] if index + 2 < self.count else None
-        ratios = gap(index - 1) / gap(index), gap(index + 1) / gap(index)
-        paths = make_paths(links, (before, after), ratios, (self.layout.width, self.layout.height))
-        return Paths(self.device.upload(paths), reach(paths))
+        return self.frames.remember(self.paths_key(index), compute)
 
     def chains(self, index: int, neighbours: int) -> tuple[list[Step], list[Step]]:
         """The earlier and the later neighbours that the shot has, nearest first."""
-        earlier, later = range(max(index - neighbours, 0), index), range(index, min(index + neighbours, self.count - 1))
+        earlier = range(max(index - neighbours, 0), index)
+        later = range(index, min(index + neighbours, self.frames.count - 1))
         return (
             [Step(self.links(start)[1].flow, self.guide(start)) for start in reversed(earlier)],
             [Step(self.links(start)[0].flow, self.guide(start + 1)) for start in later],

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Hashable
 from itertools import pairwise, product
 
 import numpy as np
@@ -12,6 +13,7 @@ from v3_plugin.field.voxels import channel_terms, pack, voxel_width
 from v3_plugin.kernels import DeviceArray
 from v3_plugin.motion.planes import grow
 from v3_plugin.shot.analysis import Analysis
+from v3_plugin.shot.frames import Frames
 from v3_plugin.view import View, Window
 
 TILE = 256
@@ -41,14 +43,19 @@ class _Store:
 
 
 class Latents:
-    def __init__(self, analysis: Analysis, model: Model) -> None:
-        self._analysis, self._model = analysis, model
+    def __init__(self, frames: Frames, analysis: Analysis, model: Model) -> None:
+        self._frames, self._analysis, self._model = frames, analysis, model
+
+    def key(self, index: int) -> Hashable:
+        analysis, neighbours = self._analysis, self._model.shape.neighbours
+        seen = analysis.frames.names(index - neighbours, index + neighbours)
+        return "voxels", self._model.digest, analysis.flow, analysis.device.name, seen, self._frames.frame_key(index)
 
     def voxels(self, index: int, view: View, reach: float) -> DeviceArray:
         """The frame's voxels, of which at least those that the view reads are filled."""
-        analysis, layout, shape = self._analysis, self._analysis.layout, self._model.shape
+        device, layout, shape = self._analysis.device, self._frames.layout, self._model.shape
         size = layout.height, layout.width, voxel_width(shape.latent_width, len(layout.roles))
-        store = analysis.remember("voxels", index, lambda: _Store(analysis.device.empty(size, np.uint16)))
+        store = self._frames.remember(self.key(index), lambda: _Store(device.empty(size, np.uint16)))
         wanted = [tile for tile in tiles_in_view(layout.width, layout.height, view, reach) if tile not in store.encoded]
         if wanted:
             self._encode(index, wanted, store)
@@ -59,9 +66,10 @@ class Latents:
 
         analysis, shape = self._analysis, self._model.shape
         chains = analysis.chains(index, shape.neighbours)
-        picture, guide = analysis.frame(index).finite, analysis.guide(index)
+        picture, guide = self._frames.frame(index).finite, analysis.guide(index)
         # Threads that want the same frame share its tiles: each first takes those that no other is working on.
         for wait, tile in product((False, True), tiles):
+            self._frames.check_wanted()
             lock = store.locks.setdefault(tile, threading.Lock())
             if not lock.acquire(wait):
                 continue
@@ -69,7 +77,7 @@ class Latents:
                 if tile not in store.encoded:
                     features = make_features(guide, chains, grow(tile, shape.halo), shape)
                     latents = encode(self._model, features, analysis.device.name)
-                    voxels = pack(latents, channel_terms(picture, guide, analysis.layout.roles, tile))
+                    voxels = pack(latents, channel_terms(picture, guide, self._frames.layout.roles, tile))
                     store.array[tile.y : tile.y + tile.height, tile.x : tile.x + tile.width] = analysis.device.upload(voxels)
                     store.encoded.add(tile)
             finally:

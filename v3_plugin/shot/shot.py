@@ -1,13 +1,14 @@
 """The public face of a shot."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from typing import Self, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from v3_plugin.errors import SettingsError
+from v3_plugin.errors import MediaError, SettingsError
 from v3_plugin.field.model import Model, load_model, shipped_model
 from v3_plugin.field.voxels import voxel_width
 from v3_plugin.kernels import open_device
@@ -17,6 +18,7 @@ from v3_plugin.shot import shutter as shutters
 from v3_plugin.shot.analysis import FLOW_SETTINGS, Analysis
 from v3_plugin.shot.arrays import ArraySource
 from v3_plugin.shot.cache import ENTRY_BYTES, Cache
+from v3_plugin.shot.frames import Frames
 from v3_plugin.shot.prefetch import Prefetcher
 from v3_plugin.shot.sampler import Sampler
 from v3_plugin.source import Layout, Picture, Source
@@ -39,7 +41,8 @@ class Shot:
 
     `quality` is draft, standard or best. `device` is cpu, cuda, or auto, which takes CUDA where it works.
     `model` is a weights file to use in place of the quality's own. `memory` is the budget, in bytes, for cached
-    frames and analysis; it changes speed, and never a pixel.
+    frames and analysis; it changes speed, and never a pixel. `motion` is footage to analyse in place of the source,
+    so that several layers move as one. `cache` is one that several shots share, in place of a budget of its own.
     """
 
     def __init__(
@@ -48,8 +51,10 @@ class Shot:
         *,
         quality: str = "standard",
         device: str = "auto",
-        model: str | os.PathLike[str] | None = None,
+        model: str | os.PathLike[str] | Model | None = None,
         memory: int | None = None,
+        motion: Source | None = None,
+        cache: Cache | None = None,
     ) -> None:
         for name, value, choices in (("Quality", quality, QUALITIES), ("Device", device, DEVICES)):
             if value not in choices:
@@ -59,12 +64,18 @@ class Shot:
         self.layout, self.quality = source.layout, quality
         self.first, self.last = source.times[0], source.times[-1]
         self.on_close: Callable[[], object] = lambda: None
-        weights = shipped_model(quality) if model is None else load_model(model)
+        weights = model if isinstance(model, Model) else shipped_model(quality) if model is None else load_model(model)
         self._device = open_device(device)
-        self._cache = Cache(default_memory(self.layout, weights) if memory is None else memory)
-        self._analysis = Analysis(source, FLOW_SETTINGS[quality], self._device, self._cache)
-        self._prefetcher = Prefetcher(min(core_count(), MOST_ANALYSIS_THREADS))
-        self._sampler = Sampler(self._analysis, weights, self._prefetcher)
+        self._own_cache = Cache(default_memory(self.layout, weights) if memory is None else memory)
+        cache, self._aborted = cache or self._own_cache, threading.Event()
+        self._frames = guiding = Frames(source, cache, self._aborted)
+        if motion is not None:
+            if motion.layout.shape[:2] != self.layout.shape[:2] or motion.times != source.times:
+                raise MediaError("The motion clip differs from the source in size or frames; give one that matches.")
+            guiding = Frames(motion, cache, self._aborted)
+        self._prefetcher = Prefetcher(cache, min(core_count(), MOST_ANALYSIS_THREADS))
+        analysis = Analysis(guiding, FLOW_SETTINGS[quality], self._device)
+        self._sampler = Sampler(self._frames, analysis, weights, self._prefetcher)
         self._last_time = float("nan")
 
     @classmethod
@@ -123,7 +134,7 @@ class Shot:
         """`sample` for any view, with the shutter closed."""
         moment, out = self._sampler.moment(float(time), method), self._output(view, out)
         if self._sampler.is_a_copy(moment, view):
-            finite, original = self._analysis.frame(moment.indices[0])
+            finite, original = self._frames.frame(moment.indices[0])
             out[...] = finite if original is None else original
         else:
             target = self._device.target(out)
@@ -147,6 +158,10 @@ class Shot:
         """Start, in the background, the reading and analysis that this picture will need."""
         self._sampler.prefetch(self._sampler.moment(float(time), method), view)
 
+    def frames_needed(self, time: SupportsFloat, view: View, *, method: str = "motion") -> range:
+        """The indices of the source frames that this picture depends on. Reads none of them."""
+        return self._sampler.frames_needed(self._sampler.moment(float(time), method), view)
+
     def _output(self, view: View, out: Picture | None) -> Picture:
         shape = view.height, view.width, len(self.layout.roles)
         if out is None:
@@ -155,10 +170,15 @@ class Shot:
             raise SettingsError(f"`out` is {out.dtype} {out.shape}; give a writable, contiguous float32 array of {shape}.")
         return out
 
+    def abort(self) -> None:
+        """Make pictures under way in other threads, and all later ones, raise `AbortedError` soon."""
+        self._aborted.set()
+
     def close(self) -> None:
-        """Stop background work, drop the cache, and close the files that `open_shot` opened."""
+        """Stop background work, drop the shot's own cache, and close the files that `open_shot` opened."""
+        self.abort()
         self._prefetcher.close()
-        self._cache.clear()
+        self._own_cache.clear()
         self.on_close()
 
     def __enter__(self) -> Self:

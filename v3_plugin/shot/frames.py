@@ -1,0 +1,68 @@
+"""A source's frames, read through the cache."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, TypeVar
+
+import cv2
+import numpy as np
+
+from v3_plugin.errors import AbortedError
+from v3_plugin.kernels import Device, DeviceArray
+from v3_plugin.shot.cache import Cache
+from v3_plugin.source import NamesFrames, Picture, Source
+
+Value = TypeVar("Value")
+
+
+class Frame(NamedTuple):
+    finite: Picture
+    """What is filtered: the frame, with NaN and infinity replaced so that they cannot spread."""
+    original: Picture | None
+    """The frame as it came, where that differs."""
+
+
+def _mend(picture: Picture) -> Frame:
+    if np.isfinite(cv2.sumElems(picture.reshape(len(picture), -1))[0]):
+        return Frame(picture, None)
+    finite = picture.copy()
+    for channel in np.moveaxis(finite, 2, 0):
+        good = np.isfinite(channel)
+        if not good.all():
+            total, count = (cv2.blur(plane.astype(float), (3, 3)) for plane in (np.where(good, channel, 0), good))
+            channel[~good] = (total / np.maximum(count, 0.1))[~good]
+    return Frame(finite, picture)
+
+
+class Frames:
+    """A source's frames, and what is kept about them under keys that name the frames it depends on."""
+
+    def __init__(self, source: Source, cache: Cache, aborted: threading.Event) -> None:
+        self.source, self.layout, self.count = source, source.layout, len(source.times)
+        self._cache, self._aborted, self._owner = cache, aborted, object()
+
+    def names(self, first: int, last: int) -> Hashable:
+        """Stands for the content of these frames, both ends included. Either end may lie beyond the shot."""
+        if not isinstance(self.source, NamesFrames):
+            return self._owner, first, last
+        name = self.source.frame_name
+        return self.layout, *(name(index) if 0 <= index < self.count else None for index in range(first, last + 1))
+
+    def check_wanted(self) -> None:
+        if self._aborted.is_set():
+            raise AbortedError("The shot was aborted or closed; open it again to sample it.")
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        self.check_wanted()
+        return self._cache.get(key, compute)
+
+    def frame_key(self, index: int) -> Hashable:
+        return "frame", self.names(index, index)
+
+    def frame(self, index: int) -> Frame:
+        return self.remember(self.frame_key(index), lambda: _mend(self.source.read(index)))
+
+    def on_device(self, index: int, device: Device) -> DeviceArray:
+        if device.name == "cpu":
+            return self.frame(index).finite
+        return self.remember((device.name, self.frame_key(index)), lambda: device.upload(self.frame(index).finite))
