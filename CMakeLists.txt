@@ -22,3 +22,6 @@ endif()
 
 # CuPy compiles these at run time.
 install(DIRECTORY shaders DESTINATION ${V3_NATIVE} PATTERN "cpu.cpp" EXCLUDE)
+
+# `v3 install` copies these to the hosts.
+install(DIRECTORY nuke resolve DESTINATION ${V3_NATIVE} PATTERN "__pycache__" EXCLUDE)
