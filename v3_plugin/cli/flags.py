@@ -1,6 +1,7 @@
 """Flags, and their table in the manual, generated from the settings' declaration."""
 
 import argparse
+from collections.abc import Callable
 
 from v3_plugin.settings import SETTINGS, Kind, Setting, Settings
 from v3_plugin.timing import format_number
@@ -23,6 +24,17 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 def read_settings(args: argparse.Namespace) -> Settings:
     typed = {setting.name: getattr(args, setting.name) for setting in SETTINGS}
     return Settings(**{name: text for name, text in typed.items() if text is not None})
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    """The type of a flag that counts something."""
+
+    def convert(text: str) -> int:
+        if not (text.isdecimal() and int(text) >= least):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return convert
 
 
 def settings_table() -> str:

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from v3_plugin.errors import SettingsError, V3Error
 
-COMMANDS = ("render", "demo")
+COMMANDS = ("render", "demo", "train", "evaluate")
 """Modules of this package."""
 
 

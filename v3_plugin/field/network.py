@@ -36,7 +36,9 @@ class Network(nn.Module):
     def untrained(cls, shape: Shape, seed: int) -> "Network":
         network, generator = cls(shape), torch.Generator().manual_seed(seed)
         for index, weight in enumerate((network.stem, *network.body)):
-            weight.normal_(0, (1.0 if index % 2 or not index else 0.3) / math.sqrt(weight.shape[1]), generator=generator)
+            weight.normal_(
+                0, (1.0 if index % 2 or not index else 0.3) / math.sqrt(weight.shape[1]), generator=generator
+            )
         network.head.normal_(0, 0.02, generator=generator)
         network.mixing.normal_(0, 1 / math.sqrt(shape.terms), generator=generator)
         # Frequencies start spread evenly over a half disc that reaches twice the source's Nyquist limit.

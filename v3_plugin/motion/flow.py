@@ -10,6 +10,8 @@ from v3_plugin.view import Window
 
 SMALLEST_SIDE = 32
 """DIS needs room for its patches on a pyramid, so smaller guides are padded."""
+SMALL_FRAME_REFINEMENTS = 5
+"""Frames small enough to be analysed at full size can afford these, and are the ones that get enlarged most."""
 LEAST_TRUST = 1e-4
 """Keeps a path's weight well above the kernels' fixed-point step."""
 
@@ -65,8 +67,8 @@ def _estimate(start: Plane, end: Plane, settings: FlowSettings, grid: tuple[int,
     dis.setFinestScale(0)
     dis.setPatchStride(settings.patch_stride)
     dis.setGradientDescentIterations(settings.iterations)
-    dis.setVariationalRefinementIterations(settings.refinements)
     height, width = start.shape
+    dis.setVariationalRefinementIterations(SMALL_FRAME_REFINEMENTS if (width, height) == grid else settings.refinements)
     padded = Window(0, 0, max(width, SMALLEST_SIDE), max(height, SMALLEST_SIDE))
     flow = dis.calc(cut(start, padded), cut(end, padded), None)[:height, :width]  # type: ignore[call-overload]
     return scale_vectors(reduce(flow, grid), grid[0] / width, grid[1] / height)

@@ -78,7 +78,9 @@ class Latents:
                     features = make_features(guide, chains, grow(tile, shape.halo), shape)
                     latents = encode(self._model, features, analysis.device.name)
                     voxels = pack(latents, channel_terms(picture, guide, self._frames.layout.roles, tile))
-                    store.array[tile.y : tile.y + tile.height, tile.x : tile.x + tile.width] = analysis.device.upload(voxels)
+                    store.array[tile.y : tile.y + tile.height, tile.x : tile.x + tile.width] = analysis.device.upload(
+                        voxels
+                    )
                     store.encoded.add(tile)
             finally:
                 lock.release()

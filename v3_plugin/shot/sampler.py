@@ -107,4 +107,6 @@ class Sampler:
             voxels = self._voxels(moment, moment.indices[side], view)
             sides[side] = sides[side]._replace(detail=Detail(voxels, *_tabled(device, self._model, optics)))
         slack = psf.slack(view.step_x, view.step_y)
-        operations.sample(device, sides, view, out, offsets=offsets, share=moment.share, slack=slack, copied=self._copied)
+        operations.sample(
+            device, sides, view, out, offsets=offsets, share=moment.share, slack=slack, copied=self._copied
+        )

@@ -130,7 +130,9 @@ class Shot:
             return self.expose(lambda place: (now + place * shutter, view), method=method, out=out)
         return self.picture(now, view, method=method, out=out)
 
-    def picture(self, time: SupportsFloat, view: View, *, method: str = "motion", out: Picture | None = None) -> Picture:
+    def picture(
+        self, time: SupportsFloat, view: View, *, method: str = "motion", out: Picture | None = None
+    ) -> Picture:
         """`sample` for any view, with the shutter closed."""
         moment, out = self._sampler.moment(float(time), method), self._output(view, out)
         if self._sampler.is_a_copy(moment, view):
@@ -167,7 +169,9 @@ class Shot:
         if out is None:
             return np.empty(shape, np.float32)
         if out.shape != shape or out.dtype != np.float32 or not out.flags.carray:
-            raise SettingsError(f"`out` is {out.dtype} {out.shape}; give a writable, contiguous float32 array of {shape}.")
+            raise SettingsError(
+                f"`out` is {out.dtype} {out.shape}; give a writable, contiguous float32 array of {shape}."
+            )
         return out
 
     def abort(self) -> None:

@@ -43,9 +43,19 @@ def sample_places(sampler: Sampler, shutter: Shutter, method: str) -> list[float
     return [place / (2 * half + 1) for place in (*range(-half, 0), *range(1, half + 1), 0)]
 
 
-def expose(sampler: Sampler, device: Device, layout: Layout, shutter: Shutter, places: list[float], method: str, out: DeviceArray) -> None:
+def expose(
+    sampler: Sampler,
+    device: Device,
+    layout: Layout,
+    shutter: Shutter,
+    places: list[float],
+    method: str,
+    out: DeviceArray,
+) -> None:
     light = Treatment.AVERAGE if layout.linear else Treatment.AVERAGE_AS_LIGHT
-    treatments = [{Role.COLOUR: light, Role.ID: Treatment.KEEP_LAST}.get(role, Treatment.AVERAGE) for role in layout.roles]
+    treatments = [
+        {Role.COLOUR: light, Role.ID: Treatment.KEEP_LAST}.get(role, Treatment.AVERAGE) for role in layout.roles
+    ]
     picture = device.empty(out.shape, np.float32)
     for index, (time, view) in enumerate(map(shutter, places)):
         sampler.draw(sampler.moment(time, method), view, picture)

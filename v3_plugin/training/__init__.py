@@ -1,0 +1,1 @@
+"""Training and evaluation: generated shots, the loop, and the scoring protocols."""

@@ -1,0 +1,17 @@
+"""What each shipped model is, and how long it trains."""
+
+from typing import NamedTuple
+
+from v3_plugin.field.model import Shape
+
+
+class Recipe(NamedTuple):
+    shape: Shape
+    steps: int
+
+
+RECIPES = {
+    "draft": Recipe(Shape(neighbours=2, width=16, blocks=2, latent_width=8, terms=32, temporal=False), 12000),
+    "standard": Recipe(Shape(neighbours=3, width=32, blocks=4, latent_width=8, terms=32, temporal=False), 24000),
+    "best": Recipe(Shape(neighbours=3, width=48, blocks=6, latent_width=16, terms=64, temporal=True), 16000),
+}

@@ -1,0 +1,57 @@
+"""A training run in a folder: it starts, or carries on from its checkpoint, and leaves weights there."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from v3_plugin.errors import DeviceError, ModelError
+from v3_plugin.shot.analysis import FLOW_SETTINGS
+from v3_plugin.training import checkpoint
+from v3_plugin.training.pictures import Pictures
+from v3_plugin.training.recipes import RECIPES
+from v3_plugin.training.trainer import Trainer
+
+SAVE_EVERY = 250
+
+
+def _torch_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise DeviceError("This torch finds no CUDA device; install a CUDA build of torch, or choose the device cpu.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def train(
+    photos: Path,
+    folder: Path,
+    quality: str,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Callable[[int, int, float], None] = lambda step, steps, loss: None,
+) -> Path:
+    """Train to the last step, and return the weights' path. They are also written at every checkpoint."""
+    recipe, pictures = RECIPES[quality], Pictures(photos)
+    recipe = recipe._replace(steps=steps or recipe.steps)
+    trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, _torch_device(device))
+    run = {"shape": asdict(recipe.shape), "steps": recipe.steps, "seed": seed, "photos": pictures.digest}
+    state, weights = folder / f"{quality}.checkpoint", folder / f"{quality}.safetensors"
+    folder.mkdir(parents=True, exist_ok=True)
+    if state.exists():
+        checkpoint.restore(state, trainer, run)
+    elif weights.exists():
+        raise ModelError(f"{weights} exists and has no checkpoint to carry on from; choose another folder.")
+
+    def save() -> None:
+        checkpoint.save(state, trainer, run)
+        checkpoint.write_whole(weights, trainer.network.to_model().to_bytes())
+
+    while trainer.step < recipe.steps:
+        loss = trainer.advance()
+        if trainer.step % SAVE_EVERY == 0:
+            save()
+        progress(trainer.step, recipe.steps, loss)
+    save()
+    return weights
