@@ -16,32 +16,43 @@ void run_row(const Argument argument, int columns, int row) {
   for (int column = 0; column < columns; ++column) kernel(argument, column, row);
 }
 
-// Locating a run of pixels before shading it keeps the loads from waiting on their coordinates.
-V3_INLINE void sample_runs(const Sample& a, int columns, int row) {
-  const int RUN = 128;
-  Reach reaches[RUN];
+// `sample` in stages over a run of pixels, so that no load waits on its coordinates. The template's numbers, where
+// they are not -1, let the compiler unroll the commonest cases.
+template <int channels, int latent_width>
+void sample_row(const Sample& given, int columns, int row) {
+  Sample a = given;
+  if (channels > 0) a.channels = channels;
+  if (latent_width == 0) a.sides[0].voxels = a.sides[1].voxels = nullptr;
+  if (latent_width > 0) a.sides[0].field.latent_width = a.sides[1].field.latent_width = latent_width;
+  const int RUN = 64;
+  Float4 homes[RUN], ats[RUN];
+  Taps taps[RUN];
+  bool usual[RUN];
   for (int first = 0; first < columns; first += RUN) {
     int count = lesser(RUN, columns - first);
-    for (int i = 0; i < count; ++i) reaches[i] = locate(a, first + i, row);
-    for (int i = 0; i < count; ++i) shade(a, reaches[i], first + i, row);
+    for (int i = 0; i < count; ++i) homes[i] = unmoved(a, first + i, row);
+    for (int i = 0; i < count; ++i) ats[i] = moved(a, homes[i]);
+    bool all_usual = true;
+    for (int i = 0; i < count; ++i) all_usual &= usual[i] = is_usual(a, homes[i], ats[i]), taps[i] = taps_at(ats[i]);
+    for (int i = 0; i < count; ++i)
+      if (usual[i]) shade<true>(a, ats[i], taps[i], a.share, 1, first + i, row);
+    for (int i = 0; i < count && !all_usual; ++i)
+      if (!usual[i]) shade_anywhere(given, homes[i], ats[i], first + i, row);
   }
 }
 
-// The same code with the usual cases' numbers known to the compiler.
-template <int channels, bool has_field>
-void sample_usual(const Sample& given, int columns, int row) {
-  Sample a = given;
-  a.channels = channels;
-  if (!has_field) a.sides[0].voxels = a.sides[1].voxels = nullptr;
-  sample_runs(a, columns, row);
+template <int channels>
+void sample_row(const Sample& a, int columns, int row) {
+  if (!a.sides[0].voxels) return sample_row<channels, 0>(a, columns, row);
+  if (a.sides[0].field.latent_width == 8) return sample_row<channels, 8>(a, columns, row);
+  sample_row<channels, -1>(a, columns, row);
 }
 
 template <>
 void run_row<Sample, sample>(const Sample a, int columns, int row) {
-  bool has_field = a.sides[0].voxels || a.sides[1].voxels;
-  if (a.channels == 3) return (has_field ? sample_usual<3, true> : sample_usual<3, false>)(a, columns, row);
-  if (a.channels == 4) return (has_field ? sample_usual<4, true> : sample_usual<4, false>)(a, columns, row);
-  sample_runs(a, columns, row);
+  if (a.channels == 3) return sample_row<3>(a, columns, row);
+  if (a.channels == 4) return sample_row<4>(a, columns, row);
+  sample_row<-1>(a, columns, row);
 }
 
 template <typename Argument, void (*kernel)(const Argument&, int, int)>

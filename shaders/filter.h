@@ -31,25 +31,28 @@ V3_INLINE Float4 catmull_rom(Float4 distance) {
   return (1.0f + near * near * (1.5f * near - 2.5f)) + (2.0f + far * (far * (2.5f - 0.5f * far) - 4.0f));
 }
 
-// The same kernel at the four pixels round a point that lies `t` past the second.
-V3_INLINE Float4 four_weights(float t) {
-  return ((Float4{-0.5f, 1.5f, -1.5f, 0.5f} * t + Float4{1, -2.5f, 2, -0.5f}) * t + Float4{-0.5f, 0, 0.5f, 0}) * t +
-         Float4{0, 1, 0, 0};
+// The same kernel at the four pixels round a point, for each of four coordinates.
+struct Taps {
+  Float4 weights[4];
+  int pixel[4];  // the second of the four
+};
+
+V3_INLINE Taps taps_at(Float4 at) {
+  Float4 whole = floor4(at), t = at - whole, u = 1.0f - t, dip = -0.5f * t * u;
+  Float4 second = 1.0f + t * t * (1.5f * t - 2.5f);
+  return {{dip * u, second, 1.0f - second - dip, dip * t}, {(int)whole[0], (int)whole[1], (int)whole[2], (int)whole[3]}};
 }
 
-// Whether `filter_inside` may be used for a point past pixel (x, y). The last rows are left out because a load of
-// four floats reaches beyond a pixel of fewer channels.
-V3_INLINE bool is_inside(const Image& image, int x, int y) {
-  return x >= 1 && x < image.width - 2 && y >= 1 && y < image.height - 3;
-}
-
-V3_INLINE Filtered filter_inside(const Image& image, int x, int y, Float4 across, Float4 down, int channel) {
-  const float* p = pixel_at(image, x - 1, y - 1, channel);
+// `x` and `y` say which of the taps' coordinates to use. All taps must lie in the frame, and not in its last pixels,
+// since a load of four floats reaches beyond a pixel of fewer channels.
+V3_INLINE Filtered filter_inside(const Image& image, const Taps& taps, int x, int y, int channel) {
+  const float* p = pixel_at(image, taps.pixel[x] - 1, taps.pixel[y] - 1, channel);
+  const Float4* w = taps.weights;
   int next = image.channels;
   Filtered f;
   for (int row = 0; row < 4; ++row, p += (Int64)image.width * next) {
     Float4 b = load4(p + next), c = load4(p + 2 * next);
-    Float4 line = (load4(p) * across[0] + b * across[1] + c * across[2] + load4(p + 3 * next) * across[3]) * down[row];
+    Float4 line = (load4(p) * w[0][x] + b * w[1][x] + c * w[2][x] + load4(p + 3 * next) * w[3][x]) * w[row][y];
     f.value = row ? f.value + line : line;
     if (row == 1) f.low = lesser(b, c), f.high = greater(b, c);
     if (row == 2) f.low = lesser(f.low, lesser(b, c)), f.high = greater(f.high, greater(b, c));
@@ -57,34 +60,43 @@ V3_INLINE Filtered filter_inside(const Image& image, int x, int y, Float4 across
   return f;
 }
 
-// For borders, and for reductions, where the kernel is `wide_x` by `wide_y` times its size so that nothing aliases.
-V3_RARE Filtered filter_anywhere(const Image& image, float x, float y, float wide_x, float wide_y, int channel) {
-  // Taps more than two pixels outside are dropped, which bounds the cost of a great reduction by the frame's size.
-  int left = greater((int)floorf(x - 2 * wide_x) + 1, -2), right = lesser((int)(x + 2 * wide_x), image.width + 1);
-  int top = greater((int)floorf(y - 2 * wide_y) + 1, -2), bottom = lesser((int)(y + 2 * wide_y), image.height + 1);
+// The pixels along one axis that a kernel of `wide` times the usual size reaches, and those under its central lobe.
+// Any more than two outside the frame are dropped, which bounds the cost of a great reduction by the frame's size.
+struct Span {
+  int first, last, lobe_first, lobe_last;
+};
+
+V3_INLINE Span span_at(float x, float wide, int size) {
+  Float4 ends = floor4(clamp(x + Float4{-2, 2, -1, 1} * wide, Float4{-3, 0, -1, 0}, (float)size + Float4{1, 1, -1, -1}));
+  return {(int)ends[0] + 1, (int)ends[1], (int)ends[2] + 1, (int)ends[3]};
+}
+
+template <bool inside>
+V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Float4 at, Float4 narrow, int channel) {
+  auto load = [&](int x, int y) { return inside ? load4(pixel_at(image, x, y, channel)) : load_anywhere(image, x, y, channel); };
   const Float4 lanes = {0, 1, 2, 3};
-  Float4 nearest = load_anywhere(image, (int)(x + 0.5f), (int)(y + 0.5f), channel);
-  Filtered f = {all4(0), nearest, nearest};
-  float total = 0;
-  for (int row = top; row <= bottom; row += 4) {
-    Float4 dy = (lanes + (row - y)) / wide_y, down = catmull_rom(dy);
-    for (int column = left; column <= right; column += 4) {
-      Float4 dx = (lanes + (column - x)) / wide_x, across = catmull_rom(dx);
-      total += sum4(across) * sum4(down);
-      bool inside = is_inside(image, column + 1, row + 1);
-      for (int j = 0; j < 4; ++j) {
-        if (dy[j] >= 2) break;
-        Float4 line = all4(0);
-        for (int i = 0; i < 4; ++i) {
-          Float4 p = inside ? load4(pixel_at(image, column + i, row + j, channel))
-                            : load_anywhere(image, column + i, row + j, channel);
-          line += p * across[i];
-          if (dy[j] > -1 && dy[j] <= 1 && dx[i] > -1 && dx[i] <= 1) f.low = lesser(f.low, p), f.high = greater(f.high, p);
-        }
-        f.value += line * down[j];
-      }
+  Float4 sum = all4(0), total = all4(0);
+  for (int row = down.first; row <= down.last; row += 4) {
+    int rows = lesser(4, down.last - row + 1);
+    Float4 vertical = catmull_rom((lanes + (row - at[1])) * narrow[1]) * first_lanes(rows);
+    for (int column = across.first; column <= across.last; column += 4) {
+      Float4 w = catmull_rom((lanes + (column - at[0])) * narrow[0]) * first_lanes(across.last - column + 1);
+      total += w * sum4(vertical);
+      for (int j = 0, y = row; j < 4 && j < rows; ++j, ++y)
+        sum += ((load(column, y) * w[0] + load(column + 1, y) * w[1]) + (load(column + 2, y) * w[2] + load(column + 3, y) * w[3])) * vertical[j];
     }
   }
-  f.value = f.value / total;
-  return f;
+  Float4 low = load(across.lobe_first, down.lobe_first), high = low;
+  for (int y = down.lobe_first; y <= down.lobe_last; ++y)
+    for (int x = across.lobe_first; x <= across.lobe_last; ++x) low = lesser(low, load(x, y)), high = greater(high, load(x, y));
+  return {sum * (1 / sum4(total)), low, high};
+}
+
+// For borders, and for reductions, where the kernel is `wide_x` by `wide_y` times its size so that nothing aliases.
+V3_INLINE Filtered filter_anywhere(const Image& image, float x, float y, float wide_x, float wide_y, int channel) {
+  Span across = span_at(x, wide_x, image.width), down = span_at(y, wide_y, image.height);
+  Float4 at = {x, y, 0, 0}, narrow = 1.0f / Float4{wide_x, wide_y, 1, 1};
+  bool inside = across.first >= 0 && across.last + 3 < image.width && down.first >= 0 && down.last + 1 < image.height;
+  return inside ? filter_spans<true>(image, across, down, at, narrow, channel)
+                : filter_spans<false>(image, across, down, at, narrow, channel);
 }

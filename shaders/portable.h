@@ -105,6 +105,20 @@ V3_INLINE To same_bits(From from) {
 }
 
 V3_INLINE Float4 all4(float a) { return Float4{a, a, a, a}; }
+V3_INLINE void store_first(float* p, Float4 a, int count) {
+  if (count >= 4) return store4(p, a);
+  for (int i = 0; i < 3; ++i)
+    if (i < count) p[i] = a[i];
+}
+V3_INLINE bool all_between(Float4 low, Float4 least, Float4 most, Float4 high) {
+#if defined(__SSE2__) && !defined(__CUDACC__)
+  return _mm_movemask_ps(_mm_and_ps(_mm_cmple_ps(low, least), _mm_cmplt_ps(most, high))) == 15;
+#else
+  bool all = true;
+  for (int i = 0; i < 4; ++i) all &= low[i] <= least[i] && most[i] < high[i];
+  return all;
+#endif
+}
 V3_INLINE float sum4(Float4 a) { return (a[0] + a[2]) + (a[1] + a[3]); }
 V3_INLINE float lesser(float a, float b) { return a < b ? a : b; }
 V3_INLINE float greater(float a, float b) { return a > b ? a : b; }
@@ -116,6 +130,9 @@ template <typename T>
 V3_INLINE T clamp(T a, T low, T high) {
   return lesser(greater(a, low), high);
 }
+
+// 1 in the first `count` lanes, and 0 in the others.
+V3_INLINE Float4 first_lanes(int count) { return clamp((float)count - Float4{0, 1, 2, 3}, all4(0), all4(1)); }
 
 template <typename T>
 V3_INLINE T mix(T a, T b, float share) {

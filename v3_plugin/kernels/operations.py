@@ -99,6 +99,7 @@ def sample(
 ) -> None:
     """Fill `out` with the view of one frame, or of the mix of two."""
     a = arguments.Sample(side_count=len(sides), share=share, slack=slack, out=device.address(out))
+    a.is_tabled = all(detail is None or detail.table is not None for _, detail in sides)
     a.height, a.width, a.channels = sides[0].pixels.shape
     a.out_width, a.out_height = view.width, view.height
     a.left, a.top, a.step_x, a.step_y = view.left, view.top, view.step_x, view.step_y
