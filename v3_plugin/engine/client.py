@@ -234,7 +234,7 @@ class Engine:
 
 
 def _about(kind: str, node: Node, frame: float, clip_range: tuple[int, int]) -> dict[str, Value]:
-    values = {f"node.{name}": value for name, value in node.items() if not callable(value)}
+    values = {f"node.{name}": value(frame) if callable(value) else value for name, value in node.items()}
     return {"kind": kind, "host": "Python", "temporal": 1, "time": frame, "clip_range": clip_range, **values} | {
         "keyed": " ".join(name for name, value in node.items() if callable(value))
     }

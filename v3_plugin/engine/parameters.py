@@ -179,6 +179,16 @@ PARAMETERS: tuple[Parameter, ...] = (
     ),
     _format("width"),
     _format("height"),
+    Parameter(
+        "time_offset",
+        "Time Offset",
+        Type.INTEGER,
+        "Added to the Input Range, First Output Frame, Output Range and Frame, for a host whose plug-ins see other "
+        "frame numbers than its user does. Show Status gives the numbers that the plug-in sees.",
+        0,
+        _ANY_FRAME,
+        (-1000, 1000),
+    ),
     _setting("device"),
     _setting("model"),
     # The default stays empty: hosts do not save a default, so an old project would silently take a newer one.

@@ -6,13 +6,14 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 
 from v3_plugin.errors import V3Error
+from v3_plugin.timing import Number, to_number
 
 MAGIC = b"V3EN"
 VERSION = 1
 HEADER = struct.Struct("=4sIII")
 """Magic, version, lane and the body's size. This never changes, so that any two versions can tell that they differ."""
 MAX_BODY = 2**24
-MAX_LANES = 64
+MAX_LANES = 256
 
 _FIELD = struct.Struct("=cBI")
 """Type, size of the name, size of the value."""
@@ -43,6 +44,11 @@ class Message(dict[str, str | Sequence[float]]):
             raise _malformed(f"{name} is {value}")
         return value
 
+    def frame(self) -> Number:
+        """The request's time, exact if it is a whole frame."""
+        time = self.number("time")
+        return to_number(int(time) if time.is_integer() else time)
+
     def integers(self, name: str, count: int) -> list[int]:
         values = self.numbers(name, count)
         if not all(value.is_integer() for value in values):
@@ -59,6 +65,8 @@ def encode(lane: int, fields: Mapping[str, Value]) -> bytes:
     for name, value in fields.items():
         if isinstance(value, str):
             kind, data = b"t", value.encode(errors="surrogateescape")
+        elif isinstance(value, memoryview) and value.format == "d":
+            kind, data = b"n", value.tobytes()
         else:
             kind, data = b"n", array("d", value if isinstance(value, Iterable) else [value]).tobytes()
         key = name.encode()

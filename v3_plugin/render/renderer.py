@@ -1,5 +1,6 @@
 """Output frame numbers in, pictures out."""
 
+import math
 from typing import TYPE_CHECKING
 
 from v3_plugin.settings import Settings
@@ -44,6 +45,17 @@ class Renderer:
         half = self.settings.shutter / 2
         for instant in (output_frame - half, output_frame, output_frame + half) if half else (output_frame,):
             self.shot.prefetch(*self.moment(instant), method=self.settings.method)
+
+    def frames_needed(self, output_frame: Number) -> range:
+        """The indices of the source frames that this picture may read. Reads none of them."""
+        half, zoom = self.settings.shutter / 2, self.settings.zoom
+        start, end = (output_frame - half, output_frame + half) if half else (output_frame, output_frame)
+        view = self._view(max(map(zoom, (start, end, *(key for key in zoom.frames if start < key < end)))))
+        early, late = self.time_map.source_span(start, end)
+        # A time between two frames needs more than either of them does.
+        between = (early + min(math.floor(early) + 1, late)) / 2, (late + max(math.ceil(late) - 1, early)) / 2
+        needs = [self.shot.frames_needed(time, view, method=self.settings.method) for time in {early, late, *between}]
+        return range(min(need.start for need in needs), max(need.stop for need in needs))
 
     def _view(self, zoom: Number) -> View:
         return View.framing(self.shot.layout.frame, self.size, float(zoom), self.settings.center).crop(self.window)

@@ -56,6 +56,12 @@ class TimeMap:
         time = self._time(output_frame)
         return Fraction(round(time)) if isinstance(time, float) and abs(time - round(time)) <= _SNAP else time
 
+    def source_span(self, start: Number, end: Number) -> tuple[Number, Number]:
+        """The earliest and the latest time shown from one real output frame to another."""
+        turns = (turn for turn in self._turns() if start < turn < end) if start < end else ()
+        times = [self.source_time(frame) for frame in (start, end, *turns)]
+        return min(times), max(times)
+
     @cached_property
     def frames(self) -> range:
         """The output frames, up to where the curve first leaves the source.

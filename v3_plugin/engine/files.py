@@ -1,0 +1,71 @@
+"""Shots that a client names by path."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from v3_plugin.engine.conversation import Conversation, Fields
+from v3_plugin.engine.workshop import Workshop
+from v3_plugin.errors import SettingsError
+from v3_plugin.media import Footage, open_footage
+from v3_plugin.settings import SETTINGS, Settings
+from v3_plugin.source import Picture
+from v3_plugin.view import Window
+
+MOST_OPEN = 8
+
+
+class _Opened:
+    """Names each frame, so that the shots of successive requests find each other's work."""
+
+    def __init__(self, footage: Footage) -> None:
+        self.footage, self.layout, self.times = footage, footage.layout, footage.times
+        self._opening = object()
+
+    def read(self, index: int) -> Picture:
+        return self.footage.read(index)
+
+    def frame_name(self, index: int) -> Hashable:
+        return self._opening, index
+
+
+class Files:
+    """Requests name their footage in full, so a client needs to restore nothing after a crash."""
+
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+        self._open: dict[tuple[str, tuple[int, int] | None], _Opened] = {}
+
+    def open(self, conversation: Conversation) -> Fields:
+        path = conversation.request.text("path")
+        with self._workshop.turn(conversation):
+            for key in [key for key in self._open if key[0] == path]:
+                self._open.pop(key).footage.close()
+            footage = self._opened(path, None).footage
+        return {
+            "extent": (footage.first, footage.last, *footage.layout.frame[2:]),
+            "channels": "\0".join(footage.channels),
+            "linear": footage.layout.linear,
+            "aspect": float(footage.pixel_aspect),
+            "rate": float(footage.rate or 0),
+        }
+
+    def picture(self, conversation: Conversation) -> Fields:
+        request = conversation.request
+        typed: dict[str, Any] = {
+            name.removeprefix("setting."): request.text(name) for name in request if name.startswith("setting.")
+        }
+        if unknown := typed.keys() - {setting.name for setting in SETTINGS}:
+            raise SettingsError(f"There is no setting {min(unknown)!r}; see `v3 render --help`.")
+        settings = Settings(**typed)
+        window = Window(*request.integers("window", 4)) if request.numbers("window") else None
+        with self._workshop.turn(conversation):
+            source = self._opened(request.text("path"), settings.input_range)
+            time_map = settings.time_map(source.footage.first, source.footage.last)
+            return self._workshop.draw(conversation, (source, None), settings, time_map, request.frame(), window)
+
+    def _opened(self, path: str, frames: tuple[int, int] | None) -> _Opened:
+        key = path, frames
+        self._open[key] = source = self._open.pop(key, None) or _Opened(open_footage(path, frames=frames))
+        if len(self._open) > MOST_OPEN:
+            self._open.pop(next(iter(self._open))).footage.close()
+        return source
