@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from v3_plugin.errors import SettingsError, V3Error
 
-COMMANDS = ("render", "demo", "train", "evaluate")
+COMMANDS = ("render", "demo", "install", "doctor", "train", "evaluate")
 """Modules of this package."""
 
 
