@@ -1,0 +1,180 @@
+"""What the menu, the buttons and Nuke's callbacks do to a V3 node.
+
+The callbacks are registered by menu.py and not saved in the node, so a script renders with the plug-in alone.
+"""
+
+from __future__ import annotations
+
+import html
+from typing import Callable
+
+import nuke
+
+from v3_nuke import disk, layers, timing
+from v3_nuke.outside import Problem, ask
+
+PLUGIN_CLASS = "OFXorg.v3plugin.retimezoom_v1"
+_LIVE, _DISK = "V3", "V3_Render"
+_WATCHED = [
+    "showPanel",
+    "inputChange",
+    "timing",
+    "sizing",
+    "use_frames",
+    "use_first_output_frame",
+    "model",
+    "model_version",
+]
+
+
+def add_to_nuke() -> None:
+    menu = nuke.menu("Nodes").addMenu("V3")
+    if not nuke.env["nc"]:  # Non-commercial loads no OpenFX.
+        menu.addCommand("V3", lambda: _showing_problems(create, _LIVE))
+    menu.addCommand("V3 Render", lambda: _showing_problems(create, _DISK))
+    nuke.addKnobChanged(_knob_changed, nodeClass="Group")
+    nuke.addUpdateUI(_script_changed, nodeClass="Group")
+
+
+def create(gizmo: str = _LIVE) -> nuke.Group:
+    """Add a node under the selected one."""
+    version = ask("model_version")  # Asked first, so that a broken install leaves no half-made node.
+    if gizmo == _LIVE and not _plugin_loads():
+        raise Problem("Nuke has not loaded the V3 plug-in. Run `v3 install ofx`, then `v3 doctor`, and restart Nuke.")
+    group = nuke.createNode(gizmo)
+    if _is_live(group):
+        group["model_version"].setValue(version)
+    update(group)
+    return group
+
+
+def update(group: nuke.Group) -> None:
+    """Bring a node up to date with its knobs and its input. Nuke's panel does this; a pipeline script has to."""
+    _update_inside(group)
+    if group.input(0):
+        timing.update(group)
+
+
+def pressed(group: nuke.Group, button: str) -> None:
+    actions: dict[str, Callable[[nuke.Group], object]] = {
+        "reset_input_range": _reset_input_range,
+        "update_layers": update,
+        "update_model_version": _use_installed_model,
+        "render": render,
+    }
+    _showing_problems(actions[button], group)
+
+
+def render(group: nuke.Group) -> nuke.Node | None:
+    """Render a V3 Render node. Returns the new Read, or None if the artist cancelled."""
+    _source(group)
+    update(group)
+    return disk.render(group)
+
+
+def _plugin_loads() -> bool:
+    try:
+        nuke.delete(getattr(nuke.nodes, PLUGIN_CLASS)())
+    except RuntimeError:
+        return False
+    return True
+
+
+def _is_live(group: nuke.Group) -> bool:
+    return group["v3_kind"].value() == _LIVE
+
+
+def _source(group: nuke.Group) -> nuke.Node:
+    if not group.input(0):
+        raise Problem(f"{group.name()} has no source; connect one.")
+    return group.input(0)
+
+
+def _reset_input_range(group: nuke.Group) -> None:
+    source = _source(group)
+    group["input_range_first"].setValue(source.firstFrame())
+    group["input_range_last"].setValue(source.lastFrame())
+    group["use_input_range"].setValue(True)
+
+
+def _use_installed_model(group: nuke.Group) -> None:
+    group["model_version"].setValue(ask("model_version"))
+    layers.pass_texts_in(group)
+
+
+def _fill_in(group: nuke.Group) -> None:
+    """Start from the first source that is connected, but keep whatever the artist has set by then."""
+    _reset_input_range(group)
+    source_format, first = group.input(0).format(), group.input(0).firstFrame()
+    middle = [source_format.width() / 2, source_format.height() / 2]
+    for name, unset, value in (("center", [0, 0], middle), ("first_output_frame", 1, first), ("frame_curve", 1, first)):
+        if not group[name].isAnimated() and group[name].value() == unset:
+            group[name].setValue(value)
+
+
+def _update_inside(group: nuke.Group) -> None:
+    if group.input(0) and not group["use_input_range"].value():
+        _fill_in(group)
+    _show_what_applies(group)
+    if _is_live(group):
+        if group.input(0) and not layers.are_current(group):
+            layers.rebuild(group)
+        layers.pass_texts_in(group)
+
+
+def _show_what_applies(group: nuke.Group) -> None:
+    for choice, name in timing.CURVES.items():
+        group[name].setVisible(group["timing"].value() == choice)
+    for name in ("scale", "size_width", "size_height"):
+        group[name].setVisible((name == "scale") == (group["sizing"].value() == "Scale"))
+    group["first_output_frame"].setEnabled(bool(group["use_first_output_frame"].value()))
+    for name in ("frames_first", "frames_last"):
+        group[name].setEnabled(bool(group["use_frames"].value()))
+
+
+def _knob_changed() -> None:
+    group = nuke.thisNode()
+    if group.knob("v3_kind") and nuke.thisKnob().name() in _WATCHED:
+        try:
+            _update_inside(group)
+        except Problem as problem:
+            _notify(group, str(problem))
+
+
+def _script_changed() -> None:
+    """Follows what no knob of the node announces: expressions, the curve editor, and changes upstream.
+
+    Nuke may be drawing already, so nothing that changes a picture is done here.
+    """
+    group = nuke.thisNode()
+    if not (group.knob("v3_kind") and group.input(0)):
+        return
+    nuke.Undo.disable()  # Or each of the artist's undos would be followed by a new step of ours.
+    try:
+        if not group["use_input_range"].value():
+            raise Problem("Open this node once, to fill in its Input Range.")
+        timing.update(group)
+        if _is_live(group) and not layers.are_current(group):
+            raise Problem("The layers upstream have changed; press Update Layers.")
+        _notify(group, "")
+    except Problem as problem:
+        _notify(group, str(problem))
+    finally:
+        nuke.Undo.enable()
+
+
+def _notify(group: nuke.Group, text: str) -> None:
+    if group["notice"].value() != _plain(text):
+        group["notice"].setValue(_plain(text))
+
+
+def _showing_problems(action: Callable[..., object], subject: object) -> None:
+    try:
+        action(subject)
+    except Problem as problem:
+        nuke.message(_plain(str(problem)))
+
+
+def _plain(text: str) -> str:
+    """Nuke shows text as HTML, after running what is in brackets as Tcl."""
+    return text and "<span>" + html.escape(text).replace("[", "&#91;").replace("$", "&#36;") + "</span>"

@@ -1,0 +1,372 @@
+"""As much of Nuke's Python module as V3 uses, which reads real gizmo text. It shows our logic, not Nuke's."""
+
+import math
+import re
+from contextlib import contextmanager
+from itertools import pairwise
+from types import SimpleNamespace
+
+import numpy as np
+import OpenImageIO as oiio
+
+from v3_plugin.engine.parameters import PARAMETERS, Type
+
+PLUGIN = "OFXorg.v3plugin.retimezoom_v1"
+RGBA = ["rgba.red", "rgba.green", "rgba.blue", "rgba.alpha"]
+_BUILT_IN = {
+    "Group": "help label tile_color",
+    "Input": "number",
+    "Output": "",
+    "Remove": "operation channels",
+    "Switch": "which",
+    "Copy": "from0 to0 from1 to1 from2 to2 from3 to3",
+    "Reformat": "type box_width box_height box_fixed box_pixel_aspect resize center filter pbb",
+    "FrameRange": "first_frame last_frame time",
+    "Write": "file channels raw file_type datatype metadata noprefix disable",
+    "Read": "file first last origfirst origlast raw frame_mode frame",
+    "Root": "proxy",
+    "Plate": "",
+}
+
+
+def words(text):
+    """Splits a Tcl list. Anything that Tcl would substitute, or that does not balance, is an error."""
+    found, at = [], 0
+    while match := re.compile(r'\s*("(?:\\.|[^"\\[$])*"|\{|[^\s{}"]+)', re.DOTALL).match(text, at):
+        word, at = match[1], match.end()
+        if word == "{":
+            depth = 1
+            for token in re.compile(r"\\.|[{}]").finditer(text, at):
+                depth += {"{": 1, "}": -1}.get(token[0], 0)
+                if not depth:
+                    break
+            assert not depth, "unbalanced braces"
+            found.append(Braced(text[at : token.start()]))
+            at = token.end()
+        else:
+            found.append(re.sub(r"\\(.)", r"\1", word[1:-1]) if word[0] == '"' else word)
+    assert not text[at:].strip(), text[at:]
+    return found
+
+
+class Braced(str):
+    pass
+
+
+class Knob:
+    def __init__(self, node, name, value="", label="", choices=(), kind=0):
+        self.node, self._name, self._value, self._label = node, name, value, label
+        self.choices, self.kind = list(choices), kind
+        self.script = self.expressions = self.curve = None
+        self.keys, self.visible, self.enabled, self.writes = [], True, True, 0
+
+    def name(self):
+        return self._name
+
+    def label(self):
+        return self._label
+
+    def value(self):
+        value = self.getValueAt(self.node.nuke.frame)
+        return self.choices[int(value)] if self.choices else value
+
+    def evaluate(self):
+        assert not re.search(r"(?<!\\)[\[$]", self._value), "Tcl would run"
+        return re.sub(r"\\(.)", r"\1", self._value) or None
+
+    def getValueAt(self, frame):
+        if self.expressions:
+            values = [self.node.evaluate(text, frame) for text in self.expressions]
+            return values if len(values) > 1 else values[0]
+        return self.curve(frame) if self.curve else self._value
+
+    def setValue(self, value):
+        assert not self.expressions, "an expression would override this"
+        self.writes += 1
+        self._value = self.choices.index(value) if self.choices and isinstance(value, str) else value
+
+    def animate(self, keys, curve=None):
+        """Straight lines between `keys`, unless `curve` gives the shape. With no keys it is an expression."""
+        self.keys = sorted(keys)
+        self.curve = curve or (lambda frame: float(np.interp(frame, self.keys, [keys[key] for key in self.keys])))
+
+    def fromScript(self, script):
+        self.script, self.writes = script, self.writes + 1
+        parts = [words(part) for part in words(script)]
+        if parts[0][:2] == ["curve", "L"]:
+            self.animate({int(x[1:]): float(y) for x, y in zip(parts[0][2::2], parts[0][3::2], strict=True)})
+        else:
+            self.expressions = [text for (text,) in parts]
+
+    def load(self, word):
+        if isinstance(word, Braced):
+            self.fromScript(word)
+        elif word in ("true", "false"):
+            self._value = word == "true"
+        else:
+            self.setValue(float(word) if not self.choices and re.fullmatch(r"-?[\d.]+", word) else word)
+
+    def toScript(self):
+        return self.script
+
+    def hasExpression(self):
+        return bool(self.expressions)
+
+    def isAnimated(self):
+        return bool(self.curve or self.expressions)
+
+    def getKeyList(self):
+        return self.keys
+
+    def setVisible(self, visible):
+        self.visible = visible
+
+    def setEnabled(self, enabled):
+        self.enabled = enabled
+
+
+class Node:
+    def __init__(self, nuke, kind, name=None, xpos=0, ypos=0):
+        if kind not in _BUILT_IN and not (kind == PLUGIN and nuke.has_plugin):
+            raise RuntimeError(f"{kind}: Unknown command")
+        self.nuke, self._kind, self._name, self._place = nuke, kind, name or kind, (xpos, ypos)
+        self._knobs = {name: Knob(self, name) for name in _BUILT_IN.get(kind, "").split()}
+        for known in PARAMETERS if kind == PLUGIN else ():
+            default = known.choices.index(known.default) if known.choices else known.default
+            self._knobs[known.name] = Knob(self, known.name, default, known.label, known.choices)
+        self._inputs, self._children, self._parent = {}, [], nuke.context[-1] if nuke.context else None
+        if self._parent:
+            self._parent._children.append(self)
+
+    def add_user_knob(self, text):
+        kind, name, *rest = words(text)
+        option = {word: after for word, after in pairwise(rest) if word in ("l", "M", "T")}
+        assert not name or name not in self._knobs
+        value = option.get("T", "") if kind in ("1", "2", "22", "26") else [0, 0] if kind == "12" else 0
+        knob = self._knobs[name] = Knob(self, name, value, option.get("l"), words(option.get("M", "")), int(kind))
+        knob.visible, knob.enabled = not {"+HIDDEN", "+INVISIBLE"} & set(rest), "+DISABLED" not in rest
+
+    def evaluate(self, expression, frame):
+        group = self._parent
+
+        def look_up(match):
+            name, _, field = match[1].partition(".")
+            if name == "Source":
+                return str({**group.input(0).size, "pixel_aspect": group.input(0).aspect}[field])
+            value = group[name].getValueAt(frame)
+            return repr(value["xy".index(field)] if field else value)
+
+        text = expression.replace("[exists parent.input1]", str(bool(group.input(1))))
+        text = re.sub(r"parent\.([\w.]+)", look_up, text)
+        text = re.sub(r"([\w.]+) \? (.+) : ", r"(\2) if \1 else ", text)
+        return eval(text, {"floor": math.floor})
+
+    def __getitem__(self, name):
+        return self._knobs[name]
+
+    def knob(self, name):
+        return self._knobs.get(name)
+
+    def knobs(self):
+        return dict(self._knobs)
+
+    def Class(self):
+        return self._kind
+
+    def name(self):
+        return self._name
+
+    def xpos(self):
+        return self._place[0]
+
+    def ypos(self):
+        return self._place[1]
+
+    def input(self, index):
+        return self._inputs.get(index)
+
+    def setInput(self, index, node):
+        self._inputs[index] = node
+
+    def parent(self):
+        return self._parent
+
+    def nodes(self):
+        return list(self._children)
+
+    def node(self, name):
+        (found,) = (node for node in self._children if node.name() == name)
+        return found
+
+    def __enter__(self):
+        self.nuke.context.append(self)
+
+    def __exit__(self, *_):
+        self.nuke.context.pop()
+
+    def parameters(self):
+        """What a plug-in node hands to the engine."""
+        known = [parameter.name for parameter in PARAMETERS if parameter.type is not Type.BUTTON]
+        keyable = [parameter.name for parameter in PARAMETERS if parameter.keyable]
+        return {name: self[name].getValueAt if name in keyable else self[name].getValueAt(0) for name in known}
+
+    def pixels(self, frame):
+        """Channels by name. Plug-in nodes are drawn by `nuke.draw(node, frame)`."""
+        if self._kind == "Input":
+            return self._parent.input(int(self["number"].value() or 0)).pixels(frame)
+        if self._kind == "Group":
+            return self.node("Output1").pixels(frame)
+        if self._kind == PLUGIN:
+            return {**self.input(0).pixels(frame), **self.nuke.draw(self, frame)}
+        channels = self.input(int(self["which"].value()) if self._kind == "Switch" else 0).pixels(frame)
+        if self._kind == "Remove":
+            return {name: channels[name] for name in RGBA}
+        if self._kind == "Copy":
+            donor, pairs = self.input(1).pixels(frame), ((f"from{slot}", f"to{slot}") for slot in range(4))
+            return channels | {self[to].value(): donor[self[of].value()] for of, to in pairs if self[to].value()}
+        return channels
+
+
+class Plate(Node):
+    """Anything upstream: `frames` maps numbers to channels by name, and the ends are held."""
+
+    def __init__(self, nuke, frames, aspect=1):
+        super().__init__(nuke, "Plate")
+        self.frames, self.aspect = frames, aspect
+        height, width = self.pixels(0)[RGBA[0]].shape
+        self.size = {"width": width, "height": height}
+
+    def pixels(self, frame):
+        return dict(self.frames[min(max(frame, self.firstFrame()), self.lastFrame())])
+
+    def channels(self):
+        return list(self.pixels(0))
+
+    def firstFrame(self):
+        return min(self.frames)
+
+    def lastFrame(self):
+        return max(self.frames)
+
+    def format(self):
+        return SimpleNamespace(width=lambda: self.size["width"], height=lambda: self.size["height"])
+
+
+class Nuke:
+    """Goes in `sys.modules["nuke"]`."""
+
+    def __init__(self, folder):
+        self.folder, self.has_plugin, self.env, self.frame = folder, True, {"nc": False}, 1
+        self.context, self.selected, self.cancelled = [], None, False
+        self.messages, self.commands, self.callbacks = [], {}, {}
+        self.context.append(Node(self, "Root"))
+        self.root().lastFrame = lambda: 100
+        self.nodes = _Makers(self)
+        self.Undo = SimpleNamespace(disable=lambda: None, enable=lambda: None)
+
+    def root(self):
+        return self.context[0]
+
+    def createNode(self, name):
+        script = re.sub(r"(?m)^#.*", "", (self.folder / f"{name}.gizmo").read_text()).replace("[stack 0]", "")
+        items, stack, saved, group = iter(words(script)), [], {}, None
+        for command in items:
+            if command == "end_group":
+                self.context.pop()
+            elif command == "set":
+                saved["$" + next(items)] = stack[-1]
+            elif command == "push":
+                stack.append(saved[next(items)])
+            else:
+                node = self._load(command, words(next(items)), stack)
+                if command == "Group":
+                    group = node
+                    self.context.append(group)
+                else:
+                    stack.append(node)
+        group.setInput(0, self.selected)
+        return group
+
+    def _load(self, kind, body, stack):
+        pairs = list(zip(body[::2], body[1::2], strict=True))
+        node = Node(self, kind, dict(pairs)["name"])
+        for key, value in pairs:
+            if key == "inputs":
+                for index in range(int(value)):
+                    node.setInput(index, stack.pop())
+            elif key == "addUserKnob":
+                node.add_user_knob(value)
+            elif key not in ("name", "xpos", "ypos"):
+                node[key].load(value)
+        return node
+
+    def delete(self, node):
+        node.parent()._children.remove(node)
+
+    def message(self, text):
+        self.messages.append(text)
+
+    def menu(self, _):
+        commands = SimpleNamespace(addCommand=self.commands.__setitem__)
+        return SimpleNamespace(addMenu=lambda _: commands)
+
+    def addKnobChanged(self, callback, nodeClass):
+        self.callbacks["knobChanged", nodeClass] = callback
+
+    def addUpdateUI(self, callback, nodeClass):
+        self.callbacks["updateUI", nodeClass] = callback
+
+    def ProgressTask(self, _):
+        return SimpleNamespace(isCancelled=lambda: self.cancelled, setProgress=lambda _: None)
+
+    def execute(self, write, first, last):
+        assert not write["disable"].value() and not self.root()["proxy"].value()
+        for frame in range(first, last + 1):
+            channels = write.pixels(frame)
+            picture = oiio.ImageBuf(np.dstack(list(channels.values())))
+            picture.specmod().channelnames = ["RGBA"[RGBA.index(name)] if name in RGBA else name for name in channels]
+            assert picture.write(write["file"].evaluate().replace("####", f"{frame:04}"))
+
+    # What the artist does.
+
+    @contextmanager
+    def _at(self, node, knob=""):
+        self.thisNode, self.thisKnob = lambda: node, lambda: Knob(node, knob)
+        yield
+        del self.thisNode, self.thisKnob
+
+    def pick(self, command):
+        self.commands[command]()
+        return self.root().nodes()[-1]
+
+    def idle(self, node):
+        with self._at(node):
+            self.callbacks["updateUI", node.Class()]()
+
+    def event(self, node, knob):
+        with self._at(node, knob):
+            self.callbacks["knobChanged", node.Class()]()
+        self.idle(node)
+
+    def edit(self, node, **values):
+        for name, value in values.items():
+            if isinstance(value, dict):
+                node[name].animate(value)
+            else:
+                node[name].setValue(value)
+            with self._at(node, name):
+                self.callbacks["knobChanged", node.Class()]()
+        self.idle(node)
+
+    def press(self, node, button):
+        with self._at(node, button), node:
+            exec(node[button].value(), {"nuke": self})
+        self.idle(node)
+
+
+class _Makers:
+    def __init__(self, nuke):
+        self._nuke = nuke
+
+    def __getattr__(self, kind):
+        return lambda **knobs: Node(self._nuke, kind, **knobs)

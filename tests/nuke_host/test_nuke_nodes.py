@@ -1,0 +1,248 @@
+import ast
+import math
+import os
+import runpy
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import OpenImageIO as oiio
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from nuke_host.nuke_stand_in import PLUGIN, RGBA, Plate
+
+from v3_plugin.engine.client import Engine
+from v3_plugin.engine.parameters import PLUGIN_ID, PLUGIN_VERSION, TIMINGS
+from v3_plugin.engine.version import model_version
+from v3_plugin.install import folders
+
+SOURCE = Path(__file__).parents[2] / "nuke"
+RAMP = {1025: 1, 1041: 0.25}
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with Engine() as engine:
+        yield engine
+
+
+def plate(nuke, last=1096, layers=(), aspect=1):
+    """A texture that moves two pixels a frame. Every extra channel has its own pattern of 7s and 900s."""
+    texture = cv2.resize(np.random.default_rng(1).random((8, 64, 4), np.float32), (256, 32))
+    planes = dict(zip(RGBA, np.moveaxis(texture, 2, 0), strict=True))
+    for index, name in enumerate(layers):
+        planes[name] = np.where(texture[..., index % 4] > 0.3 + index / 50, 900, 7).astype(np.float32)
+    frames = {
+        n: {name: plane[:, 2 * (n - 1001) :][:, :48] for name, plane in planes.items()} for n in range(1001, 1097)
+    }
+    return Plate(nuke, {n: frame for n, frame in frames.items() if n <= last}, aspect)
+
+
+def drop(nuke, command="V3", **options):
+    nuke.selected = plate(nuke, **options)
+    node = nuke.pick(command)
+    assert not nuke.messages
+    return node
+
+
+def downstream_range(node):
+    return node.node("Range")["first_frame"].value(), node.node("Range")["last_frame"].value()
+
+
+def test_the_gizmos_are_not_stale():
+    for name, text in runpy.run_path(str(SOURCE / "make_gizmos.py"))["gizmos"]().items():
+        assert (SOURCE / "V3" / name).read_text() == text, "run nuke/make_gizmos.py"
+
+
+def test_the_names_that_nukes_python_cannot_import_are_the_plugins(nuke):
+    assert sys.modules["v3_nuke.node"].PLUGIN_CLASS == PLUGIN == f"OFX{PLUGIN_ID}_v{PLUGIN_VERSION[0]}"
+    assert sys.modules["v3_nuke.timing"].CURVES == TIMINGS
+
+
+def test_what_nuke_imports_has_the_grammar_of_python_3_7_and_needs_no_packages():
+    for path in {*SOURCE.glob("V3/**/*.py")} - {SOURCE / "V3/v3_answers.py"}:
+        tree = ast.parse(path.read_text(), feature_version=(3, 7))
+        imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+        roots = {(getattr(node, "module", None) or node.names[0].name).partition(".")[0] for node in imports}
+        assert roots <= {*sys.stdlib_module_names, "nuke", "v3_nuke"}, path
+
+
+def test_a_dropped_node_takes_the_sources_range_and_centre_and_saves_the_model(nuke):
+    node = drop(nuke)
+    values = node.node("Picture").parameters()
+    assert (values["use_input_range"], values["input_range_first"], values["input_range_last"]) == (True, 1001, 1096)
+    assert node["center"].kind == 12 and node["center"].value() == [24, 16] and values["center"] == [0.5, 0.5]
+    assert values["model_version"] == model_version() and downstream_range(node) == (1001, 1096)
+
+
+def test_the_input_range_is_filled_at_the_first_connection_and_then_only_by_reset(nuke):
+    node = nuke.pick("V3")
+    nuke.edit(node, center=[5, 6])
+    node.setInput(0, plate(nuke))
+    nuke.idle(node)
+    assert "Open this node" in node["notice"].value()
+    nuke.event(node, "showPanel")
+    node.setInput(0, plate(nuke, last=1010))
+    nuke.event(node, "inputChange")
+    assert (node["input_range_last"].value(), node["center"].value(), node["notice"].value()) == (1096, [5, 6], "")
+    nuke.press(node, "reset_input_range")
+    assert downstream_range(node) == (1001, 1010)
+
+
+def test_the_read_out_and_the_range_follow_an_editorial_ramp(nuke):
+    node = drop(nuke)
+    nuke.edit(node, speed=0.25)
+    assert downstream_range(node) == (1001, 1384) and len(node["source_time"].keys) < 8
+    nuke.edit(node, speed=1 / 3)
+    assert downstream_range(node) == (1001, 1288)
+    nuke.edit(node, speed=RAMP, use_frames=True, frames_last=1200)
+    assert downstream_range(node) == (1001, 1200)
+    assert [node["source_time"].getValueAt(n) for n in (1025, 1033, 1041, 1200)] == [1025, 1031.5, 1035, 1074.75]
+    writes = sum(knob.writes for knob in node.knobs().values())
+    nuke.idle(node)
+    assert sum(knob.writes for knob in node.knobs().values()) == writes, "an idle Nuke would mark the script changed"
+
+
+_SHAPES = {
+    "eased": lambda part: (1 - math.cos(math.pi * part)) / 2,
+    "stepped": math.floor,
+    "straight": lambda part: part,
+}
+
+
+@settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
+@given(
+    timing=st.sampled_from(list(TIMINGS)),
+    shape=st.sampled_from(list(_SHAPES)),
+    ends=st.sampled_from([(1, 0.25), (0.5, 2), (-1, -0.5), (1, -1), (1, 0)]),
+    start=st.sampled_from([1001, 1, 1010]),
+    is_expression=st.booleans(),
+)
+def test_the_read_out_is_the_time_that_the_engine_shows(nuke, engine, timing, shape, ends, start, is_expression):
+    node = drop(nuke, last=1024)
+    before, after = {"Output Speed": ends, "Input Speed": np.abs(ends) + 0.1, "Frame": np.multiply(ends, 9) + 1010}[
+        timing
+    ]
+    key = (1001 if timing == "Input Speed" else start) + 4
+    node[TIMINGS[timing]].animate(
+        () if is_expression else (key, key + 8),
+        lambda frame: float(before + (after - before) * _SHAPES[shape](min(max((frame - key) / 8, 0), 1))),
+    )
+    nuke.edit(node, timing=timing, use_first_output_frame=True, first_output_frame=start)
+    values, (first, last) = node.node("Picture").parameters(), downstream_range(node)
+    assert first == start and not node["notice"].value() and node[TIMINGS[timing]].visible
+    if timing != "Frame" and ends[1]:
+        assert engine.output_range(values | {"use_frames": False}, (1001, 1024)) == (first, last)
+    for frame in {*range(first, last, 3 + (last - first) // 20), last}:
+        shown = engine.plan(values, frame, (1001, 1024)).source_time
+        assert node["source_time"].getValueAt(frame) == pytest.approx(shown, abs=1e-5)
+
+
+def test_a_timing_that_cannot_be_used_shows_on_the_node_until_it_is_put_right(nuke):
+    node = drop(nuke)
+    nuke.edit(node, timing="Input Speed", input_speed=0)
+    assert "Input Speed: 0 is out of range" in node["notice"].value()
+    nuke.edit(node, input_speed=2)
+    assert not node["notice"].value() and downstream_range(node) == (1001, 1048)
+
+
+@pytest.mark.parametrize(
+    ("knobs", "format"),
+    [
+        ({}, (48, 32, 2)),
+        ({"scale": 1.51}, (72, 48, 2)),
+        ({"sizing": "Size", "size_width": 96, "size_height": 32}, (96, 32, 1)),
+    ],
+)
+def test_the_format_downstream_is_the_size_that_the_plugin_makes(nuke, knobs, format):
+    node = drop(nuke, aspect=2)
+    nuke.edit(node, **knobs)
+    assert tuple(node.node("Format")[f"box_{side}"].value() for side in ("width", "height", "pixel_aspect")) == format
+
+
+def test_a_new_layer_is_left_out_and_announced_until_the_layers_are_updated(nuke):
+    node = drop(nuke, layers=["depth.Z"])
+    nuke.draw = lambda *_: {}
+    node.setInput(0, plate(nuke, layers=["N.x", "N.y", "N.z"]))
+    nuke.idle(node)
+    assert "press Update Layers" in node["notice"].value()
+    nuke.press(node, "update_layers")
+    assert set(node.pixels(1001)) == {*RGBA, "N.x", "N.y", "N.z"} and not node["notice"].value()
+
+
+def test_every_plugin_inside_has_the_nodes_settings_and_its_layers_treatment(nuke):
+    crypto = [f"crypto_object00.{name}" for name in ("red", "green", "blue", "alpha")]
+    node = drop(nuke, layers=["depth.Z", *crypto, "N.x", "N.y", "N.z", "mask.a", "spec.red", "spec.green", "spec.blue"])
+    nuke.edit(node, speed=0.5, model="/weights/own.safetensors", model_version="old")
+    nuke.press(node, "update_model_version")
+    picture, *others = (inner for inner in node.nodes() if inner.Class() == PLUGIN)
+    assert [inner["treat_as"].value() for inner in others] == ["colour", "data", "IDs", "IDs"]
+    for inner in others:
+        differing = {name for name, knob in inner.knobs().items() if knob.value() != picture[name].value()}
+        assert differing - {"treat_as"} == {"use_motion"} and inner.input(1) is picture.input(1)
+    assert (picture["model"].value(), picture["model_version"].value()) == ("/weights/own.safetensors", model_version())
+
+
+def test_without_the_plugin_the_menu_says_how_to_get_it(nuke):
+    nuke.has_plugin = False
+    nuke.commands["V3"]()
+    assert "v3 install ofx" in nuke.messages[0] and not nuke.root().nodes()
+
+
+def test_a_plugin_installed_without_root_is_found(nuke):
+    assert os.environ["OFX_PLUGIN_PATH"] == "/studio/ofx"
+    (folders.user_ofx() / "V3.ofx.bundle").mkdir(parents=True)
+    nuke.start(), nuke.start()
+    assert os.environ["OFX_PLUGIN_PATH"].split(folders.OFX_PATH_SEPARATOR) == ["/studio/ofx", str(folders.user_ofx())]
+
+
+def read_exr(read, frame):
+    picture = oiio.ImageBuf(read["file"].evaluate().replace("####", str(frame)))
+    return picture.spec(), dict(zip(picture.spec().channelnames, np.moveaxis(picture.get_pixels(), 2, 0), strict=True))
+
+
+def test_non_commercial_renders_through_the_command_line_and_adds_a_read(nuke, tmp_path):
+    nuke.env["nc"], nuke.has_plugin, nuke.commands = True, False, {}
+    nuke.start()
+    assert list(nuke.commands) == ["V3 Render"]
+    node, folder = drop(nuke, "V3 Render", last=1004, layers=["depth.Z"]), tmp_path / "été [exit] $HOME; 'x'"
+    (folder / "V3_Render_1_v001").mkdir(parents=True)
+    nuke.root()["proxy"].setValue(True)
+    nuke.edit(node, folder=str(folder).replace("[", r"\[").replace("$", r"\$"), speed={11: 1, 13: 0.5})
+    nuke.edit(node, zoom={12: 1, 16: 2}, use_first_output_frame=True, first_output_frame=10)
+    nuke.press(node, "render")
+
+    read = nuke.root().nodes()[-1]
+    assert not nuke.messages and nuke.root()["proxy"].value() and node.node("WriteSource")["disable"].value()
+    assert [read[name].value() for name in ("first", "last", "frame_mode", "frame")] == [1001, 1006, "start at", "10"]
+    assert sorted(path.suffix for path in (folder / "V3_Render_1_v002").iterdir()) == [".exr"] * 6
+    assert np.array_equal(read_exr(read, 1002)[1]["R"], nuke.selected.pixels(1002)["rgba.red"])
+    spec, channels = read_exr(read, 1004)
+    assert float(spec["v3:sourceTime"]) == node["source_time"].getValueAt(13) == 1003.5
+    assert set(np.unique(channels["depth.Z"])) == {7, 900}
+
+
+@pytest.mark.parametrize(
+    ("knobs", "cause"),
+    [
+        ({"folder": ""}, "save the script"),
+        ({"folder": "/50%"}, "without them"),
+        ({"scale": {1001: 1, 1002: 2}}, "Scale cannot change"),
+        ({"zoom": 0}, "Zoom: 0 is out of range"),
+        ({"model": "/no/<b>\\[such].safetensors"}, "&lt;b&gt;&#91;such].safetensors cannot be read"),
+    ],
+)
+def test_a_render_that_fails_says_why_and_leaves_nothing(nuke, tmp_path, knobs, cause):
+    node = drop(nuke, "V3 Render", last=1002)
+    nuke.edit(node, **{"folder": str(tmp_path)} | knobs)
+    nuke.press(node, "render")
+    assert cause in nuke.messages[0] and not list(tmp_path.iterdir()) and nuke.root().nodes()[-1] is node
+
+
+def test_a_cancelled_render_leaves_nothing(nuke, tmp_path):
+    node, nuke.cancelled = drop(nuke, "V3 Render", last=1002), True
+    nuke.edit(node, folder=str(tmp_path))
+    nuke.press(node, "render")
+    assert not nuke.messages and not list(tmp_path.iterdir()) and nuke.root().nodes()[-1] is node
