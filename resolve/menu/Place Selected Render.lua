@@ -1,0 +1,1 @@
+run(place_selected_render)

@@ -1,0 +1,1 @@
+run(show_render_range)

@@ -1,0 +1,1 @@
+run(function(job) return slow(job, 4) end)

@@ -1,0 +1,1 @@
+run(function(job) return slow(job, 2) end)
