@@ -35,6 +35,10 @@ def _expression(*texts: str) -> str:
     return "{" + " ".join("{" + _quoted(text) + "}" for text in texts) + "}"
 
 
+def _python(call: str) -> str:
+    return _quoted(f"import v3_nuke.node; v3_nuke.node.{call}")
+
+
 def _knob(of: str | Parameter, *flags: str, label: str | None = None, hint: str | None = None) -> str:
     parameter = BY_NAME[of] if isinstance(of, str) else of
     name, kind, default = parameter.name, parameter.type, parameter.default
@@ -45,7 +49,7 @@ def _knob(of: str | Parameter, *flags: str, label: str | None = None, hint: str 
     elif kind is Type.DOUBLE and parameter.display_range:
         words += ["R", *(f"{end:g}" for end in parameter.display_range)]
     elif kind is Type.BUTTON:
-        words += ["T", _quoted(f"import v3_nuke.node; v3_nuke.node.pressed(nuke.thisNode(), '{name}')")]
+        words += ["T", _python(f"pressed(nuke.thisNode(), '{name}')")]
     line = f" addUserKnob {{{_KNOB_TYPES[kind]} {' '.join(words)}}}"
     # A point is left at 0, 0: it is in pixels here, so its middle is not known until there is a source.
     if default and kind is not Type.POINT:
@@ -104,6 +108,8 @@ def _group(name: str, help_text: str, knobs: list[str], inside: list[str]) -> st
         f" name {name}_1",
         f" help {_quoted(help_text)}",
         f" label {_quoted('[value this.notice]')}",
+        f" knobChanged {_python('knob_changed(nuke.thisNode(), nuke.thisKnob().name())')}",
+        f" updateUI {_python('script_changed(nuke.thisNode())')}",
         " tile_color 0xb0a45dff",
         " addUserKnob {20 V3}",
         _private("v3_kind", name),
@@ -184,7 +190,9 @@ def _disk() -> str:
         "set V3source [stack 0]",
         _node("Output", "Output1", 0, 1),
         "push $V3source",
-        _node("Write", "WriteSource", 1, 1, **write, metadata='"all metadata"', noprefix="true", disable="true"),
+        _node(
+            "Write", "WriteSource", 1, 1, inputs=1, **write, metadata='"all metadata"', noprefix="true", disable="true"
+        ),
     ]
     text = "Retimes and zooms to disk with `v3 render`, and needs no OpenFX. The node itself passes its source on."
     return _group("V3_Render", text, knobs, inside)

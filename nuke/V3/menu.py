@@ -2,4 +2,4 @@
 
 import v3_nuke.node
 
-v3_nuke.node.add_to_nuke()
+v3_nuke.node.add_menu()

@@ -23,6 +23,7 @@ Knobs = Mapping[str, Any]
 """Values by the names of the plug-in's parameters."""
 
 _RGBA = ("rgba.red", "rgba.green", "rgba.blue", "rgba.alpha")
+_PASSED_AS_THEY_ARE = ("method", "shutter", "quality", "device", "model")
 
 
 def model_version() -> str:
@@ -35,7 +36,8 @@ def times(knobs: Knobs, curve: Keys, endless_last: int) -> dict[str, Any]:
     """The output's first and last frame, and keys of the source time shown. A timing may never leave the source."""
     name, lead = TIMINGS[knobs["timing"]], _lead(knobs)
     timing = Curve(_in_core_frames(name, curve, lead))
-    time_map = Settings(**{name: timing}).time_map(knobs["input_range_first"], knobs["input_range_last"])
+    chosen: dict[str, Any] = {name: timing}
+    time_map = Settings(**chosen).time_map(knobs["input_range_first"], knobs["input_range_last"])
     if knobs["use_frames"]:
         frames = Settings(frames=(knobs["frames_first"] - lead, knobs["frames_last"] - lead)).output_frames(time_map)
     else:
@@ -79,7 +81,7 @@ def flags(knobs: Knobs, curves: Mapping[str, Keys], scratch: str) -> dict[str, A
     """The flags of `v3 render`, with curves in files under `scratch`, and the first and last frame that it writes."""
     lead = _lead(knobs)
     frames = knobs["frames_first"] - lead, knobs["frames_last"] - lead
-    typed = {name: str(knobs[name]) for name in ("method", "shutter", "quality", "device", "model") if knobs[name]}
+    typed: dict[str, Any] = {name: str(knobs[name]) for name in _PASSED_AS_THEY_ARE if knobs[name]}
     typed["input_range"] = "{input_range_first}-{input_range_last}".format_map(knobs)
     typed["frames"] = "{}-{}".format(*frames)
     typed["center"] = "{:.15f},{:.15f}".format(*knobs["center"])
@@ -125,7 +127,7 @@ def _exact(value: float) -> Number:
     """A knob holds 1/3 as a float. As a fraction again, it lands on every real frame."""
     number = to_number(value)
     simple = Fraction(number).limit_denominator(1000)
-    return simple if abs(simple - number) < 1e-12 else number
+    return simple if abs(float(simple) - value) < 1e-12 else number
 
 
 def main() -> None:

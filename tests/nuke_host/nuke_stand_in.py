@@ -2,7 +2,6 @@
 
 import math
 import re
-from contextlib import contextmanager
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -14,7 +13,7 @@ from v3_plugin.engine.parameters import PARAMETERS, Type
 PLUGIN = "OFXorg.v3plugin.retimezoom_v1"
 RGBA = ["rgba.red", "rgba.green", "rgba.blue", "rgba.alpha"]
 _BUILT_IN = {
-    "Group": "help label tile_color",
+    "Group": "help label tile_color knobChanged updateUI",
     "Input": "number",
     "Output": "",
     "Remove": "operation channels",
@@ -164,9 +163,6 @@ class Node:
     def __getitem__(self, name):
         return self._knobs[name]
 
-    def knob(self, name):
-        return self._knobs.get(name)
-
     def knobs(self):
         return dict(self._knobs)
 
@@ -258,7 +254,7 @@ class Nuke:
     def __init__(self, folder):
         self.folder, self.has_plugin, self.env, self.frame = folder, True, {"nc": False}, 1
         self.context, self.selected, self.cancelled = [], None, False
-        self.messages, self.commands, self.callbacks = [], {}, {}
+        self.messages, self.commands = [], {}
         self.context.append(Node(self, "Root"))
         self.root().lastFrame = lambda: 100
         self.nodes = _Makers(self)
@@ -310,12 +306,6 @@ class Nuke:
         commands = SimpleNamespace(addCommand=self.commands.__setitem__)
         return SimpleNamespace(addMenu=lambda _: commands)
 
-    def addKnobChanged(self, callback, nodeClass):
-        self.callbacks["knobChanged", nodeClass] = callback
-
-    def addUpdateUI(self, callback, nodeClass):
-        self.callbacks["updateUI", nodeClass] = callback
-
     def ProgressTask(self, _):
         return SimpleNamespace(isCancelled=lambda: self.cancelled, setProgress=lambda _: None)
 
@@ -329,23 +319,20 @@ class Nuke:
 
     # What the artist does.
 
-    @contextmanager
-    def _at(self, node, knob=""):
+    def _call(self, node, script, knob=""):
         self.thisNode, self.thisKnob = lambda: node, lambda: Knob(node, knob)
-        yield
-        del self.thisNode, self.thisKnob
+        with node:
+            exec(node[script].value(), {"nuke": self})
 
     def pick(self, command):
         self.commands[command]()
         return self.root().nodes()[-1]
 
     def idle(self, node):
-        with self._at(node):
-            self.callbacks["updateUI", node.Class()]()
+        self._call(node, "updateUI")
 
     def event(self, node, knob):
-        with self._at(node, knob):
-            self.callbacks["knobChanged", node.Class()]()
+        self._call(node, "knobChanged", knob)
         self.idle(node)
 
     def edit(self, node, **values):
@@ -354,13 +341,11 @@ class Nuke:
                 node[name].animate(value)
             else:
                 node[name].setValue(value)
-            with self._at(node, name):
-                self.callbacks["knobChanged", node.Class()]()
+            self._call(node, "knobChanged", name)
         self.idle(node)
 
     def press(self, node, button):
-        with self._at(node, button), node:
-            exec(node[button].value(), {"nuke": self})
+        self._call(node, button, button)
         self.idle(node)
 
 

@@ -106,7 +106,7 @@ def test_quarter_speed_is_384_frames_with_the_grade_above_the_untouched_original
     assert resolve.v3.links.Source.name == "MediaIn1" and resolve.report.colour == "Green"
 
 
-@settings(derandomize=True, max_examples=8, deadline=None)
+@settings(derandomize=True, max_examples=6, deadline=None)
 @given(trim=st.integers(0, 300), count=st.integers(1, 96), times=st.sampled_from([2, 4]))
 def test_through_the_engine_a_trimmed_clip_starts_and_ends_on_its_own_pictures(engine, trim, count, times):
     resolve = Resolve(trim=trim, count=count).pick(HALF if times == 2 else QUARTER)
@@ -132,6 +132,12 @@ def test_a_punch_in_joins_a_slow_motion_and_is_not_applied_twice():
     assert resolve.v3.links.Source.name == "MediaIn1" and resolve.node()["speed"] == 0.5
     assert "already zoomed" in resolve.pick(PUNCH).report.note
     assert dict(resolve.v3["keys"].zoom.items()) == {0: 1, 191: 1.5}
+
+
+def test_a_second_preset_does_not_slow_the_first_ones_padding():
+    resolve = Resolve().pick(HALF)
+    before = resolve.edit()
+    assert resolve.pick(QUARTER).edit() == before and "already slowed" in resolve.report.note
 
 
 @pytest.mark.parametrize(

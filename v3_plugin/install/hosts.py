@@ -56,7 +56,7 @@ class Host(ABC):
         return self.installed(self.searched() + self.defaults())
 
     def is_reached(self, base: Path) -> bool:
-        return any(base.resolve().is_relative_to(folder.resolve()) for folder in self.searched())
+        return base.resolve() in (folder.resolve() for folder in self.searched())
 
     def outdated(self, base: Path) -> list[str]:
         """The files that installing again would change."""
@@ -107,7 +107,7 @@ class Nuke(Host):
         return folders.searched_by_nuke()
 
     def is_reached(self, base: Path) -> bool:
-        return any(folder.resolve() in (base.resolve(), base.resolve() / self.subfolder) for folder in self.searched())
+        return super().is_reached(base) or super().is_reached(base / self.subfolder)
 
     def how_to_reach(self, base: Path) -> str:
         return f"add {base} to NUKE_PATH"

@@ -47,7 +47,7 @@ def remove(folder: Path) -> list[Path]:
     """Delete what `write` put here, and return the files that stay because they are the user's."""
     _delete_unedited(folder, _read_receipt(folder))
     (folder / RECEIPT).unlink()
-    for cache in folder.rglob("__pycache__/*.pyc"):  # Nuke writes these beside the modules that it imports.
+    for cache in list(folder.rglob("__pycache__/*.pyc")):  # Nuke writes these beside the modules that it imports.
         if not (cache.parent.parent / f"{cache.name.partition('.')[0]}.py").exists():
             _delete(folder, cache)
     with suppress(OSError):

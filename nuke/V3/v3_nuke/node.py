@@ -1,6 +1,6 @@
-"""What the menu, the buttons and Nuke's callbacks do to a V3 node.
+"""What the menu, the buttons and the callbacks do to a V3 node. Rendering a saved script runs none of it.
 
-The callbacks are registered by menu.py and not saved in the node, so a script renders with the plug-in alone.
+Saved scripts call `pressed`, `knob_changed` and `script_changed`, so those names stay.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import Callable
 import nuke
 
 from v3_nuke import disk, layers, timing
-from v3_nuke.outside import Problem, ask
+from v3_nuke.outside import Problem, ask, forget_answers
 
 PLUGIN_CLASS = "OFXorg.v3plugin.retimezoom_v1"
 _LIVE, _DISK = "V3", "V3_Render"
@@ -27,13 +27,11 @@ _WATCHED = [
 ]
 
 
-def add_to_nuke() -> None:
+def add_menu() -> None:
     menu = nuke.menu("Nodes").addMenu("V3")
     if not nuke.env["nc"]:  # Non-commercial loads no OpenFX.
         menu.addCommand("V3", lambda: _showing_problems(create, _LIVE))
     menu.addCommand("V3 Render", lambda: _showing_problems(create, _DISK))
-    nuke.addKnobChanged(_knob_changed, nodeClass="Group")
-    nuke.addUpdateUI(_script_changed, nodeClass="Group")
 
 
 def create(gizmo: str = _LIVE) -> nuke.Group:
@@ -62,6 +60,7 @@ def pressed(group: nuke.Group, button: str) -> None:
         "update_model_version": _use_installed_model,
         "render": render,
     }
+    forget_answers()
     _showing_problems(actions[button], group)
 
 
@@ -132,22 +131,20 @@ def _show_what_applies(group: nuke.Group) -> None:
         group[name].setEnabled(bool(group["use_frames"].value()))
 
 
-def _knob_changed() -> None:
-    group = nuke.thisNode()
-    if group.knob("v3_kind") and nuke.thisKnob().name() in _WATCHED:
+def knob_changed(group: nuke.Group, name: str) -> None:
+    if name in _WATCHED:
         try:
             _update_inside(group)
         except Problem as problem:
             _notify(group, str(problem))
 
 
-def _script_changed() -> None:
+def script_changed(group: nuke.Group) -> None:
     """Follows what no knob of the node announces: expressions, the curve editor, and changes upstream.
 
     Nuke may be drawing already, so nothing that changes a picture is done here.
     """
-    group = nuke.thisNode()
-    if not (group.knob("v3_kind") and group.input(0)):
+    if not group.input(0):
         return
     nuke.Undo.disable()  # Or each of the artist's undos would be followed by a new step of ours.
     try:
@@ -172,6 +169,7 @@ def _showing_problems(action: Callable[..., object], subject: object) -> None:
     try:
         action(subject)
     except Problem as problem:
+        forget_answers()
         nuke.message(_plain(str(problem)))
 
 

@@ -61,6 +61,11 @@ def ask(question: str, **arguments: object) -> Any:  # noqa: ANN401
     return reply["answer"]
 
 
+def forget_answers() -> None:
+    """For when V3 may have been repaired or upgraded since Nuke started."""
+    _reply.cache_clear()
+
+
 @lru_cache(maxsize=256)
 def _reply(request: str) -> str:
     # Nuke asks again after every change to the script, so failures are remembered too.

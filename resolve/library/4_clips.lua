@@ -3,6 +3,11 @@
 local VIDEO_ONLY = 1
 
 local function media_of(item)
+    -- After one slow motion, the clip under the playhead is that one, whose media is only padding.
+    local comp = need(item, "GetFusionCompCount") > 0 and try(item, "GetFusionCompByIndex", 1)
+    if (try(try(comp, "FindTool", TOOL_NAME), "GetInput", "speed") or 1) ~= 1 then
+        stop("This clip is already slowed by V3. Delete it or disable its track, and start from the original.")
+    end
     return try(item, "GetMediaPoolItem")
         or stop("This clip has no media of its own. Make it a compound clip and try again.")
 end
