@@ -25,3 +25,5 @@ install(DIRECTORY shaders DESTINATION ${V3_NATIVE} PATTERN "cpu.cpp" EXCLUDE)
 
 # `v3 install` copies these to the hosts.
 install(DIRECTORY nuke resolve DESTINATION ${V3_NATIVE} PATTERN "__pycache__" EXCLUDE)
+
+add_subdirectory(ofx_bridge)

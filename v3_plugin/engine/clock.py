@@ -84,6 +84,8 @@ class Clock:
             first, last = self._node.host_frames("frames_first", "frames_last")
             Settings(frames=(first, last))
             return first, last
+        if self._guessed:
+            raise SettingsError("The host reports no frame range for the source; tick Set Input Range and give one.")
         count, span = self.last - self.first + 1, _BLOCK
         while True:
             time_map = self._over(span)

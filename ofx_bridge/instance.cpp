@@ -1,0 +1,161 @@
+#include "instance.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <utility>
+
+namespace {
+
+constexpr double MOST_FRAMES = 1e9;
+
+double time_of(Properties in) {
+  const Numbers time = in.doubles("OfxPropTime", 1);
+  return time.empty() ? 0 : time[0];
+}
+
+std::string number(double value) {
+  char text[32];
+  std::snprintf(text, sizeof text, "%.10g", value);
+  return text;
+}
+
+// Failures that differ only in a frame number are one failure.
+std::string without_digits(std::string text) {
+  text.erase(std::remove_if(text.begin(), text.end(), [](char c) { return c >= '0' && c <= '9'; }), text.end());
+  return text;
+}
+
+}  // namespace
+
+int Instance::changed(Properties in) {
+  const std::string name = in.text("OfxPropName"), reason = in.text("OfxPropChangeReason");
+  // Some hosts report a clip as edited while a project loads, when nothing may be overwritten.
+  if (in.text("OfxPropType") != "OfxTypeParameter" || reason == "OfxChangeTime") return ofx::REPLY_DEFAULT;
+  if (name == "reset_input_range" || name == "update_model_version" || name == "show_status") {
+    try {
+      press(name, time_of(in));
+    } catch (const Failure& failure) {
+      host.tell(node_.effect, "OfxMessageError", failure.what());
+    }
+  } else if (reason == "OfxChangeUserEdited" && name != "model_version") {
+    // A node that nobody has edited copies its input, whatever the model.
+    if (name == "model" || node_.parameters.text("model_version").empty()) save_model_version();
+  }
+  return ofx::OK;
+}
+
+void Instance::press(const std::string& button, double time) {
+  if (button == "update_model_version") return save_model_version();
+  if (button == "show_status") return host.tell(node_.effect, "OfxMessageMessage", status(time));
+  const Numbers range = node_.source_range();
+  if (range.empty() || !(-MOST_FRAMES <= range[0] && range[0] <= range[1] && range[1] <= MOST_FRAMES))
+    throw Failure("The host reports no frame range for the source; type the Input Range in.");
+  const double offset = node_.parameters.integer("time_offset", time);
+  node_.parameters.set("input_range_first", static_cast<int>(std::ceil(range[0]) - offset));
+  node_.parameters.set("input_range_last", static_cast<int>(std::floor(range[1]) - offset));
+  node_.parameters.set("use_input_range", 1);
+}
+
+void Instance::save_model_version() {
+  Message request("info");
+  request.set("model", node_.parameters.text("model"));
+  node_.parameters.set("model_version", Conversation().run(request).text("model_version"));
+}
+
+std::string Instance::status(double time) {
+  const Numbers range = node_.source_range();
+  std::string text = "This is frame " + number(time) + ". The host gives the source's frames as " +
+                     (range.empty() ? "unknown" : number(range[0]) + " to " + number(range[1])) + ". ";
+  try {
+    text += "It shows source time " + number(Request(node_, "plan", time).send().number("source_time")) + ". ";
+  } catch (const Failure& failure) {
+    return text + failure.what();
+  }
+  const std::lock_guard lock(mutex_);
+  return text + (failure_.empty() ? "The last render did not fail." : "The last render failed: " + failure_);
+}
+
+int Instance::time_domain(Properties out) {
+  if (!node_.is_general) return ofx::REPLY_DEFAULT;
+  const Numbers range = node_.source_range();
+  Request request(node_, "length", range.empty() ? 0 : range[0]);
+  out.set("OfxImageEffectPropFrameRange", request.send().numbers("frames", 2));
+  return ofx::OK;
+}
+
+Message Instance::plan(Properties in, bool with_regions) {
+  Request request(node_, "plan", time_of(in));
+  if (with_regions) request.fields.set("regions", 1);
+  return request.send();
+}
+
+int Instance::region_of_definition(Properties in, Properties out) {
+  const Message reply = plan(in, true);
+  if (!reply.has("output_region")) return ofx::REPLY_DEFAULT;
+  out.set("OfxImageEffectPropRegionOfDefinition", reply.numbers("output_region", 4));
+  return ofx::OK;
+}
+
+int Instance::regions_of_interest(Properties in, Properties out) {
+  const Message reply = plan(in, true);
+  if (!reply.has("source_region")) return ofx::REPLY_DEFAULT;
+  out.set("OfxImageClipPropRoI_Source", reply.numbers("source_region", 4));
+  if (node_.motion) out.set("OfxImageClipPropRoI_Motion", reply.numbers("source_region", 4));
+  return ofx::OK;
+}
+
+int Instance::frames_needed(Properties in, Properties out) {
+  const Numbers needed = plan(in, false).numbers("needed", 2);
+  out.set("OfxImageClipPropFrameRange_Source", needed);
+  if (node_.motion && node_.parameters.integer("use_motion", time_of(in)))
+    out.set("OfxImageClipPropFrameRange_Motion", needed);
+  return ofx::OK;
+}
+
+int Instance::is_identity(Properties in, Properties out) {
+  const Message reply = plan(in, false);
+  if (!reply.has("copy_of")) return ofx::REPLY_DEFAULT;
+  out.set("OfxPropName", "Source");
+  out.set("OfxPropTime", reply.numbers("copy_of", 1));
+  note_outcome("");
+  return ofx::OK;
+}
+
+int Instance::render(Properties in) {
+  std::optional<Image> output;
+  Box window;
+  try {
+    if (!output.emplace(node_.output, time_of(in))) throw Failure("The host gave V3 no image to render into.");
+    const Numbers asked = in.integers("OfxImageEffectPropRenderWindow", 4);
+    window = asked.empty() ? output->bounds() : Box(asked).within(output->bounds());
+    if (window.is_empty()) return ofx::OK;
+    const Numbers scale = in.doubles("OfxImageEffectPropRenderScale", 2);
+    Request request(node_, "render", time_of(in));
+    request.fields.set("render_scale", scale.empty() ? Numbers{1, 1} : scale);
+    request.fields.set("draft", in.integer("OfxImageEffectPropRenderQualityDraft"));
+    request.render(*output, window);
+    note_outcome("");
+    return ofx::OK;
+  } catch (const Aborted&) {
+    return ofx::OK;  // The host discards the image.
+  } catch (const std::exception& error) {
+    if (host.effects->abort(node_.effect)) return ofx::OK;
+    if (!window.is_empty()) output->draw_failure(window);
+    note_outcome(error.what());
+    return host.hides_failures() && !window.is_empty() ? ofx::OK : ofx::FAILED;
+  }
+}
+
+// A failure is told once, because a message for every frame floods Nuke's console.
+void Instance::note_outcome(const std::string& failure) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (without_digits(std::exchange(failure_, failure)) == without_digits(failure) || failure.empty()) return;
+  }
+  // Resolve logs standard output and drops standard error, and its dialogs would stall a render.
+  std::FILE* log = host.hides_failures() ? stdout : stderr;
+  std::fprintf(log, "V3: %s\n", failure.c_str());
+  std::fflush(log);
+  host.tell(node_.effect, host.hides_failures() ? "OfxMessageLog" : "OfxMessageError", failure);
+}

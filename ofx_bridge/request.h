@@ -1,0 +1,42 @@
+// A request about one node: tells the engine what the node and its host are, and answers what it then asks.
+#pragma once
+#include <optional>
+
+#include "engine.h"
+#include "host.h"
+#include "parameters.h"
+
+// What the host made for one instance of the effect.
+struct Node {
+  explicit Node(ofx::Effect handle);
+
+  ofx::Effect effect;
+  Parameters parameters;
+  bool is_general;
+  ofx::Clip source, output, motion;  // Null where the context has no such clip.
+
+  Properties source_properties() const;
+  Numbers source_range() const { return source_properties().doubles("OfxImageEffectPropFrameRange", 2); }
+  // Resolve's filter context states regions that are not those of its thumbnails' pixels.
+  Box region_of(const Image& image) const { return is_general ? image.region() : image.bounds(); }
+};
+
+class Request {
+ public:
+  Request(const Node& node, const char* kind, double time);
+
+  Message fields;
+
+  Message send();
+  // Send, giving up if the host aborts, and fill the window with the picture that comes back.
+  void render(const Image& output, const Box& window);
+
+ private:
+  Message answer(const Message& question);
+  Message regions(const Numbers& frames) const;
+  Message fetch(const Message& question);
+
+  const Node& node_;
+  Conversation conversation_;
+  std::optional<Image> fetched_;  // Only the latest, so that a long shutter does not hold the host's memory.
+};
