@@ -1,4 +1,5 @@
 import ast
+import functools
 import math
 import os
 import runpy
@@ -11,7 +12,9 @@ import OpenImageIO as oiio
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from nuke_host.nuke_stand_in import PLUGIN, RGBA, Plate
+from install.packaged_plugin import described, start_host
+from nuke_host.nuke_stand_in import PLUGIN, RGBA, Plate, words
+from ofx.stand_in import said
 
 from v3_plugin.engine.client import Engine
 from v3_plugin.engine.parameters import PLUGIN_ID, PLUGIN_VERSION, TIMINGS
@@ -183,6 +186,66 @@ def test_every_plugin_inside_has_the_nodes_settings_and_its_layers_treatment(nuk
         differing = {name for name, knob in inner.knobs().items() if knob.value() != picture[name].value()}
         assert differing - {"treat_as"} == {"use_motion"} and inner.input(1) is picture.input(1)
     assert (picture["model"].value(), picture["model_version"].value()) == ("/weights/own.safetensors", model_version())
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    with start_host("nuke", tmp_path_factory) as host:
+        yield host
+
+
+def test_the_gizmos_knobs_match_the_built_plugin(nuke, host):
+    node, built = nuke.createNode("V3"), described(host)
+    assert node.node("Picture").Class() == f"OFX{said(host.greeting, 'plugin')[0][0]}_v{PLUGIN_VERSION[0]}"
+    assert set(node.node("Picture").knobs()) == set(built)
+    assert set(built) - set(node.knobs()) == {
+        *("format_width", "format_height", "treat_as", "use_motion"),  # The node works these out.
+        *("time_offset", "show_status"),  # Nuke's frames are the plug-in's, and Nuke shows its errors.
+    }
+    kinds = {1: "String", 2: "String", 3: "Integer", 4: "Choice", 6: "Boolean", 7: "Double", 12: "Double2D"}
+    for name in set(built) & set(node.knobs()):
+        (kind, default, properties), knob = built[name], node[name]
+        assert kind == "OfxParamType" + kinds.get(knob.kind, "PushButton"), name
+        assert knob.choices == properties.get("OfxParamPropChoiceOption", []), name
+        if knob.kind in (3, 4, 6, 7):
+            assert knob.getValueAt(1) == float(default), name
+            assert name == "use_frames" or words(node.node("Picture")[name].toScript()) == [f'"parent.{name}"']
+
+
+def draw_in(host, node, frame):
+    """What Nuke would get from one of the group's plug-ins."""
+    host.do("node")
+    for name, value in node.parameters().items():
+        value = {n: value(n) for n in range(1000, 1020)} if callable(value) else value
+        host.set(**{name: node[name].value() if node[name].choices else _typed(value)})
+    for index, clip in enumerate(("Source", "Motion")):
+        frames = (node.input(index).pixels(number) for number in range(1001, 1005))
+        host.load([np.dstack([channels[name] for name in RGBA]) for channels in frames], 1001, clip)
+    picture = host.render(frame)
+    assert picture.status == 0, picture.complaint
+    return dict(zip(RGBA, np.moveaxis(picture.pixels, 2, 0), strict=True))
+
+
+def _typed(value):
+    return tuple(value) if isinstance(value, list) else int(value) if isinstance(value, bool) else value
+
+
+def test_through_the_built_plugin_every_layer_is_as_v3_render_makes_it(nuke, host, tmp_path):
+    layers = ["depth.Z", "N.x", "N.y", "N.z", *(f"crypto00.{name}" for name in ("red", "green", "blue", "alpha"))]
+    live, disk = (drop(nuke, command, last=1004, layers=layers) for command in ("V3", "V3 Render"))
+    for node in (live, disk):
+        nuke.edit(node, speed=0.5, zoom={1001: 1, 1008: 2}, center=[12, 20], scale=1.5)
+    nuke.edit(disk, folder=str(tmp_path), use_frames=True, frames_first=1004, frames_last=1004)
+    nuke.press(disk, "render")
+    _, rendered = read_exr(nuke.root().nodes()[-1], 1004)
+
+    nuke.draw = functools.cache(functools.partial(draw_in, host))
+    shown = live.pixels(1004)
+    assert set(shown) == {*RGBA, *layers} and set(np.unique(shown["depth.Z"])) == {7, 900}
+    for name, plane in shown.items():
+        in_file = "RGBA"[RGBA.index(name)] if name in RGBA else name
+        # Colour comes out slightly differently when it is sampled with other channels, as `v3 render` does.
+        np.testing.assert_allclose(plane, rendered[in_file], rtol=0, atol=1e-3 * (name in RGBA), err_msg=name)
 
 
 def test_without_the_plugin_the_menu_says_how_to_get_it(nuke):

@@ -1,10 +1,13 @@
 from array import array
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from install.packaged_plugin import described, start_host
 from lupa.luajit21 import LuaRuntime
+from ofx.stand_in import said
 
 from v3_plugin.engine.client import Engine, Image
 from v3_plugin.engine.parameters import BY_NAME, PLUGIN_ID, Type
@@ -20,6 +23,7 @@ INPUTS = {
     for name, known in BY_NAME.items()
     if known.type is not Type.POINT
 }
+NUMBER_TYPES = ("Double", "Integer", "Boolean", "Choice")
 MOVIE = {"File Path": "/media/A001.mov", "FPS": 24, "Frames": "500", "Start TC": "01:00:00:00"}
 RENDER = {"File Path": "/out/slow.mov", "FPS": 24, "Frames": "384", "Start TC": "01:00:01:00"}
 QUARTER, HALF, PUNCH = "Slow to 25 Percent", "Slow to 50 Percent", "Punch In"
@@ -125,6 +129,22 @@ def test_a_punch_in_spans_the_trim_and_keeps_every_frame_in_place(engine, from_t
     assert resolve.top.comps[1].attributes.COMPN_CurrentTime == first + 3
     for frame in (first - 10, first, first + 95, first + 105):
         assert engine.plan(resolve.node(), frame, (0, 1999)).source_time == frame
+
+
+def test_the_built_plugin_has_the_scripts_inputs_and_shows_the_right_frames(tmp_path_factory):
+    with start_host("fusion", tmp_path_factory) as host:
+        built = described(host)
+        inputs = {name: float(default) for name, (kind, default, _) in built.items() if kind.endswith(NUMBER_TYPES)}
+        buttons = {name: 0 for name, (kind, *_) in built.items() if kind.endswith("PushButton")}
+        tool_id = "ofx." + said(host.greeting, "plugin")[0][0]
+        resolve = Resolve(inputs=inputs | buttons, tool_id=tool_id, count=4).pick(QUARTER)
+        assert resolve.report.colour == "Green"
+
+        for name in inputs:
+            host.do("set", name, resolve.v3["values"][name])
+        host.load([np.full((8, 8, 4), media_frame(resolve.top, frame) / 1024) for frame in range(16)], 0)
+        shown = [host.render(frame).pixels[4, 4, 0] * 1024 for frame in (0, 1, 4, 12, 15)]
+        assert shown == pytest.approx([24, 24.25, 25, 27, 27], abs=0.01)
 
 
 def test_a_punch_in_joins_a_slow_motion_and_is_not_applied_twice():
