@@ -19,7 +19,9 @@ def _row(parameter: Parameter) -> str:
     numbers = () if isinstance(default, str) else default if isinstance(default, tuple) else (default,)
     return _list(
         f"Type::{parameter.type.name.title()}",
-        *map(json.dumps, (parameter.name, parameter.label, parameter.hint, default if isinstance(default, str) else "")),
+        *map(
+            json.dumps, (parameter.name, parameter.label, parameter.hint, default if isinstance(default, str) else "")
+        ),
         *(_list(*map(float, pair or ())) for pair in (numbers, parameter.limits, parameter.display_range)),
         _list(*map(json.dumps, parameter.choices)),
         json.dumps(parameter.keyable),

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::chrono::milliseconds ABORT_POLL{20};
 // Long enough for Python to start from a cold network share.
-constexpr std::chrono::seconds LONGEST_SILENCE{120};
+constexpr std::chrono::seconds LONGEST_SILENCE{60};
 constexpr double MOST_SHARED_BYTES = 1e13;
 
 bool is_last(const Message& message) { return message.is("done") || message.is("error"); }
