@@ -34,7 +34,7 @@ V3_INLINE Wave term(const Field& f, int i, float x, float y, float velocity_x, f
   float real = seen * turn[0] - known * turn[2], imaginary = seen * turn[1] - known * turn[3];
 
   Float4 phase = Float4{x, x - 1, x, x - 1} * wx + Float4{y, y, y - 1, y - 1} * wy;
-  Float4 tent = Float4{1 - x, x, 1 - x, x} * Float4{1 - y, 1 - y, y, y};
+  Float4 tent = tent_weights(x, y);
   Float4 s = sine(phase) * tent, c = cosine(phase) * tent;
   return {s * real + c * imaginary, c * real - s * imaginary};
 }

@@ -7,9 +7,10 @@ struct Image {
   int width, height, channels;
 };
 
-// An interpolated value, and the range of the pixels under the kernel's central lobe. Held to it, an edge cannot ring.
+// An interpolated value, and the range of the pixels nearest to it. Held to that range, an edge cannot ring.
 struct Filtered {
   Float4 value, low, high;
+  Float4 near[4];  // the 2x2 pixels round the point
 };
 
 V3_INLINE const float* pixel_at(const Image& image, int x, int y, int channel) {
@@ -34,13 +35,29 @@ V3_INLINE Float4 catmull_rom(Float4 distance) {
 // The same kernel at the four pixels round a point, for each of four coordinates.
 struct Taps {
   Float4 weights[4];
-  int pixel[4];  // the second of the four
+  Float4 from, to;  // the part of the way between the middle two pixels that sets the range
+  int pixel[4];     // the second of the four
 };
 
 V3_INLINE Taps taps_at(Float4 at) {
   Float4 whole = floor4(at), t = at - whole, u = 1.0f - t, dip = -0.5f * t * u;
   Float4 second = 1.0f + t * t * (1.5f * t - 2.5f);
-  return {{dip * u, second, 1.0f - second - dip, dip * t}, {(int)whole[0], (int)whole[1], (int)whole[2], (int)whole[3]}};
+  // Near a pixel the part shrinks onto it, so that the range does not jump as the point passes over.
+  Float4 from = greater(1.0f - 8.0f * u, all4(0)), to = lesser(8.0f * t, all4(1));
+  return {{dip * u, second, 1.0f - second - dip, dip * t},
+          from,
+          to,
+          {(int)whole[0], (int)whole[1], (int)whole[2], (int)whole[3]}};
+}
+
+// Sets the range from the 2x2 pixels round the point.
+V3_INLINE void set_range(Filtered& f, const Taps& taps, int x, int y) {
+  const Float4* near = f.near;
+  Float4 top_left = mix(near[0], near[1], taps.from[x]), top_right = mix(near[0], near[1], taps.to[x]);
+  Float4 bottom_left = mix(near[2], near[3], taps.from[x]), bottom_right = mix(near[2], near[3], taps.to[x]);
+  Float4 a = mix(top_left, bottom_left, taps.from[y]), b = mix(top_left, bottom_left, taps.to[y]);
+  Float4 c = mix(top_right, bottom_right, taps.from[y]), d = mix(top_right, bottom_right, taps.to[y]);
+  f.low = lesser(lesser(a, b), lesser(c, d)), f.high = greater(greater(a, b), greater(c, d));
 }
 
 // `x` and `y` say which of the taps' coordinates to use. All taps must lie in the frame, and not in its last pixels,
@@ -54,9 +71,9 @@ V3_INLINE Filtered filter_inside(const Image& image, const Taps& taps, int x, in
     Float4 b = load4(p + next), c = load4(p + 2 * next);
     Float4 line = (load4(p) * w[0][x] + b * w[1][x] + c * w[2][x] + load4(p + 3 * next) * w[3][x]) * w[row][y];
     f.value = row ? f.value + line : line;
-    if (row == 1) f.low = lesser(b, c), f.high = greater(b, c);
-    if (row == 2) f.low = lesser(f.low, lesser(b, c)), f.high = greater(f.high, greater(b, c));
+    if (row == 1 || row == 2) f.near[2 * row - 2] = b, f.near[2 * row - 1] = c;
   }
+  set_range(f, taps, x, y);
   return f;
 }
 
@@ -67,13 +84,16 @@ struct Span {
 };
 
 V3_INLINE Span span_at(float x, float wide, int size) {
-  Float4 ends = floor4(clamp(x + Float4{-2, 2, -1, 1} * wide, Float4{-3, 0, -1, 0}, (float)size + Float4{1, 1, -1, -1}));
+  Float4 ends =
+      floor4(clamp(x + Float4{-2, 2, -1, 1} * wide, Float4{-3, 0, -1, 0}, (float)size + Float4{1, 1, -1, -1}));
   return {(int)ends[0] + 1, (int)ends[1], (int)ends[2] + 1, (int)ends[3]};
 }
 
 template <bool inside>
 V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Float4 at, Float4 narrow, int channel) {
-  auto load = [&](int x, int y) { return inside ? load4(pixel_at(image, x, y, channel)) : load_anywhere(image, x, y, channel); };
+  auto load = [&](int x, int y) {
+    return inside ? load4(pixel_at(image, x, y, channel)) : load_anywhere(image, x, y, channel);
+  };
   const Float4 lanes = {0, 1, 2, 3};
   Float4 sum = all4(0), total = all4(0);
   for (int row = down.first; row <= down.last; row += 4) {
@@ -83,20 +103,34 @@ V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Floa
       Float4 w = catmull_rom((lanes + (column - at[0])) * narrow[0]) * first_lanes(across.last - column + 1);
       total += w * sum4(vertical);
       for (int j = 0, y = row; j < 4 && j < rows; ++j, ++y)
-        sum += ((load(column, y) * w[0] + load(column + 1, y) * w[1]) + (load(column + 2, y) * w[2] + load(column + 3, y) * w[3])) * vertical[j];
+        sum += ((load(column, y) * w[0] + load(column + 1, y) * w[1]) +
+                (load(column + 2, y) * w[2] + load(column + 3, y) * w[3])) *
+               vertical[j];
     }
   }
   Float4 low = load(across.lobe_first, down.lobe_first), high = low;
   for (int y = down.lobe_first; y <= down.lobe_last; ++y)
-    for (int x = across.lobe_first; x <= across.lobe_last; ++x) low = lesser(low, load(x, y)), high = greater(high, load(x, y));
-  return {sum * (1 / sum4(total)), low, high};
+    for (int x = across.lobe_first; x <= across.lobe_last; ++x)
+      low = lesser(low, load(x, y)), high = greater(high, load(x, y));
+  return {sum * (1 / sum4(total)), low, high, {}};
 }
 
 // For borders, and for reductions, where the kernel is `wide_x` by `wide_y` times its size so that nothing aliases.
-V3_INLINE Filtered filter_anywhere(const Image& image, float x, float y, float wide_x, float wide_y, int channel) {
+V3_INLINE Filtered filter_anywhere(const Image& image, Float4 place, const Taps& taps, int X, int Y, float wide_x,
+                                   float wide_y, int channel) {
+  float x = place[X], y = place[Y];
   Span across = span_at(x, wide_x, image.width), down = span_at(y, wide_y, image.height);
   Float4 at = {x, y, 0, 0}, narrow = 1.0f / Float4{wide_x, wide_y, 1, 1};
   bool inside = across.first >= 0 && across.last + 3 < image.width && down.first >= 0 && down.last + 1 < image.height;
-  return inside ? filter_spans<true>(image, across, down, at, narrow, channel)
-                : filter_spans<false>(image, across, down, at, narrow, channel);
+  Filtered f = inside ? filter_spans<true>(image, across, down, at, narrow, channel)
+                      : filter_spans<false>(image, across, down, at, narrow, channel);
+  Float4 lobe_low = f.low, lobe_high = f.high;
+  for (int i = 0; i < 4; ++i)
+    f.near[i] = load_anywhere(image, taps.pixel[X] + (i & 1), taps.pixel[Y] + (i >> 1), channel);
+  // As the kernel widens, the range opens to that of all the pixels under its central lobe.
+  float opened = 10 * (greater(wide_x, wide_y) - 1);
+  if (opened >= 1) return f;
+  set_range(f, taps, X, Y);
+  f.low = mix(f.low, lobe_low, opened), f.high = mix(f.high, lobe_high, opened);
+  return f;
 }

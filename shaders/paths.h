@@ -3,7 +3,7 @@
 #pragma once
 #include "portable.h"
 
-const int PATH_FLOATS = 5;  // flow x, y to the other frame; bend x, y; trust from 0 to 1
+const int PATH_FLOATS = 5;   // flow x, y to the other frame; bend x, y; trust from 0 to 1
 const int SUM_INTEGERS = 5;  // four weighted offsets, and the weight
 const float WEIGHT_UNIT = 16777216.0f, OFFSET_UNIT = 1024.0f;
 
@@ -42,7 +42,7 @@ V3_INLINE void splat(const Carry& a, int column, int row) {
   if (!(x >= 0 && x < a.columns + 1 && y >= 0 && y < a.rows + 1)) return;
   int left = (int)x, top = (int)y;
   x -= left, y -= top;
-  Float4 weights = Float4{1 - x, x, 1 - x, x} * Float4{1 - y, 1 - y, y, y} * (t.weight * WEIGHT_UNIT);
+  Float4 weights = tent_weights(x, y) * (t.weight * WEIGHT_UNIT);
   Float4 offsets = floor4(t.offsets * OFFSET_UNIT + 0.5f);
   for (int corner = 0; corner < 4; ++corner) {
     Int64* sums = sums_at(a, left - 1 + (corner & 1), top - 1 + (corner >> 1));
@@ -56,10 +56,12 @@ V3_INLINE void resolve(const Carry& a, int column, int row) {
   Int64 total[SUM_INTEGERS] = {};
   for (int y = -1; y <= 1; ++y)
     for (int x = -1; x <= 1; ++x)
-      for (int i = 0; i < SUM_INTEGERS; ++i) total[i] += sums_at(a, column + x, row + y)[i] * ((2 - x * x) * (2 - y * y));
+      for (int i = 0; i < SUM_INTEGERS; ++i)
+        total[i] += sums_at(a, column + x, row + y)[i] * ((2 - x * x) * (2 - y * y));
   Float4 offsets = Float4{(float)total[0], (float)total[1], (float)total[2], (float)total[3]} * (1 / OFFSET_UNIT);
   // Where no path lands, the paths that start here stand in. Elsewhere their weight is too small to count.
   const float stand_in = 256;
   Float4 local = mix(travel(a, 0, column, row).offsets, travel(a, 1, column, row).offsets, a.share);
-  store4(a.offsets + ((Int64)row * a.columns + column) * 4, (offsets + local * stand_in) / ((float)total[4] + stand_in));
+  store4(a.offsets + ((Int64)row * a.columns + column) * 4,
+         (offsets + local * stand_in) / ((float)total[4] + stand_in));
 }

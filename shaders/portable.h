@@ -29,22 +29,22 @@ struct Float4 {
   Float4 r;                                      \
   for (int i = 0; i < 4; ++i) r[i] = expression; \
   return r;
-#define V3_OPERATOR(op)                                                       \
-  V3_INLINE Float4 operator op(Float4 a, Float4 b) { V3_EACH(a[i] op b[i]) } \
-  V3_INLINE Float4 operator op(Float4 a, float b) { V3_EACH(a[i] op b) }     \
-  V3_INLINE Float4 operator op(float a, Float4 b) { V3_EACH(a op b[i]) }     \
-  V3_INLINE void operator op##=(Float4& a, Float4 b) { a = a op b; }
+#define V3_OPERATOR(op)                                                                                 \
+  V3_INLINE Float4 operator op(Float4 a, Float4 b){V3_EACH(a[i] op b[i])} V3_INLINE Float4 operator op( \
+      Float4 a, float b){V3_EACH(a[i] op b)} V3_INLINE Float4                                           \
+  operator op(float a, Float4 b){V3_EACH(a op b[i])} V3_INLINE void                                     \
+  operator op## = (Float4 & a, Float4 b) {                                                              \
+    a = a op b;                                                                                         \
+  }
 V3_OPERATOR(+)
 V3_OPERATOR(-)
 V3_OPERATOR(*)
 V3_OPERATOR(/)
 
-V3_INLINE Float4 lesser(Float4 a, Float4 b) { V3_EACH(a[i] < b[i] ? a[i] : b[i]) }
-V3_INLINE Float4 greater(Float4 a, Float4 b) { V3_EACH(a[i] > b[i] ? a[i] : b[i]) }
-V3_INLINE Float4 floor4(Float4 a) { V3_EACH(floorf(a[i])) }
-V3_INLINE Float4 load4(const float* p) { V3_EACH(p[i]) }
-V3_INLINE Float4 load4(const Brain* p) { V3_EACH(__uint_as_float((unsigned)p[i] << 16)) }
-V3_INLINE void store4(float* p, Float4 a) {
+V3_INLINE Float4 lesser(Float4 a, Float4 b){V3_EACH(a[i] < b[i] ? a[i] : b[i])} V3_INLINE Float4
+    greater(Float4 a, Float4 b){V3_EACH(a[i] > b[i] ? a[i] : b[i])} V3_INLINE Float4
+    floor4(Float4 a){V3_EACH(floorf(a[i]))} V3_INLINE Float4 load4(const float* p){V3_EACH(p[i])} V3_INLINE Float4
+    load4(const Brain* p){V3_EACH(__uint_as_float((unsigned)p[i] << 16))} V3_INLINE void store4(float* p, Float4 a) {
   for (int i = 0; i < 4; ++i) p[i] = a[i];
 }
 // Integer sums are the same in any order, which float sums are not.
@@ -119,6 +119,7 @@ V3_INLINE bool all_between(Float4 low, Float4 least, Float4 most, Float4 high) {
   return all;
 #endif
 }
+V3_INLINE Float4 tent_weights(float x, float y) { return Float4{1 - x, x, 1 - x, x} * Float4{1 - y, 1 - y, y, y}; }
 V3_INLINE float sum4(Float4 a) { return (a[0] + a[2]) + (a[1] + a[3]); }
 V3_INLINE float lesser(float a, float b) { return a < b ? a : b; }
 V3_INLINE float greater(float a, float b) { return a > b ? a : b; }

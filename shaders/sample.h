@@ -4,7 +4,7 @@
 #include "filter.h"
 
 // A voxel is its latent, then for each group of four channels: their gain on the field's value, and how far above
-// and below the voxel's own pixel a thin line or a dot may peak.
+// and below the voxel's own pixel detail may take them.
 const int GROUP_BRAINS = 12;
 
 struct Side {
@@ -26,7 +26,7 @@ struct Sample {
   int out_width, out_height;
   float left, top, step_x, step_y;
   float share;  // of the later frame
-  float slack;  // 0 to 1: how much of a voxel's room to peak is granted
+  float slack;  // 0 to 1: how much of a voxel's room for detail is granted
 };
 
 V3_INLINE Float4 offsets_at(const Sample& a, float x, float y) {
@@ -44,7 +44,9 @@ V3_INLINE Float4 unmoved(const Sample& a, int column, int row) {
          (Float4{a.left, a.top, a.left, a.top} + 0.5f * Float4{a.step_x, a.step_y, a.step_x, a.step_y} - 0.5f);
 }
 
-V3_INLINE Float4 extent(const Sample& a) { return Float4{(float)a.width, (float)a.height, (float)a.width, (float)a.height}; }
+V3_INLINE Float4 extent(const Sample& a) {
+  return Float4{(float)a.width, (float)a.height, (float)a.width, (float)a.height};
+}
 
 V3_INLINE Float4 moved(const Sample& a, Float4 home) {
   return a.offsets ? home + offsets_at(a, home[0] + 0.5f, home[1] + 0.5f) : home;
@@ -59,21 +61,20 @@ V3_INLINE bool is_usual(const Sample& a, Float4 home, Float4 at) {
 template <bool usual>
 V3_INLINE void add_field(const Sample& a, const Side& s, Float4 at, int x, int y, float u, float v, int channel,
                          Filtered& f) {
-  Image image = {s.pixels, a.width, a.height, a.channels};
   int stride = s.field.latent_width + (a.channels + 3) / 4 * GROUP_BRAINS;
   int right = usual || x + 1 < a.width ? stride : 0, below = usual || y + 1 < a.height ? stride * a.width : 0;
   const Brain* first = s.voxels + ((Int64)y * a.width + x) * stride;
   const Brain* const voxels[4] = {first, first + right, first + below, first + below + right};
   Float4 detail = usual || a.is_tabled ? tabled_sum(s.field, s.table, voxels, u, v)
                                        : direct_sum(s.field, voxels, u, v, at[2] - at[0], at[3] - at[1]);
+  Float4 tent = tent_weights(u, v), low = all4(0), high = all4(0);
   for (int corner = 0; corner < 4; ++corner) {
     const Brain* group = voxels[corner] + s.field.latent_width + channel / 4 * GROUP_BRAINS;
-    int column = x + (corner & 1), row = y + (corner >> 1);
-    Float4 pixel = usual ? load4(pixel_at(image, column, row, channel)) : load_anywhere(image, column, row, channel);
     f.value += load4(group) * detail[corner];
-    f.high = greater(f.high, pixel + load4(group + 4) * a.slack);
-    f.low = lesser(f.low, pixel - load4(group + 8) * a.slack);
+    high += (f.near[corner] + load4(group + 4)) * tent[corner];
+    low += (f.near[corner] - load4(group + 8)) * tent[corner];
   }
+  f.low = mix(f.low, lesser(f.low, low), a.slack), f.high = mix(f.high, greater(f.high, high), a.slack);
 }
 
 template <bool usual, int side>
@@ -81,8 +82,9 @@ V3_INLINE Float4 side_value(const Sample& a, Float4 at, const Taps& taps, int ch
   const Side& s = a.sides[side];
   const int X = 2 * side, Y = X + 1;
   Image image = {s.pixels, a.width, a.height, a.channels};
-  Filtered f = usual ? filter_inside(image, taps, X, Y, channel)
-                     : filter_anywhere(image, at[X], at[Y], greater(a.step_x, 1.0f), greater(a.step_y, 1.0f), channel);
+  Filtered f = usual
+                   ? filter_inside(image, taps, X, Y, channel)
+                   : filter_anywhere(image, at, taps, X, Y, greater(a.step_x, 1.0f), greater(a.step_y, 1.0f), channel);
   int x = taps.pixel[X], y = taps.pixel[Y];
   if (s.voxels) add_field<usual>(a, s, at, x, y, at[X] - x, at[Y] - y, channel, f);
   return clamp(f.value, f.low, f.high);
@@ -118,7 +120,8 @@ V3_RARE void shade_anywhere(const Sample& a, Float4 home, Float4 wanted, int col
   // Content that has left one frame is taken from the other.
   wanted += clamp(home, zero, last) - home;
   Float4 at = clamp(wanted, zero, last), beyond = (wanted - at) * (wanted - at);
-  float earlier = (1 - a.share) / (1 + 2 * (beyond[0] + beyond[1])), later = a.share / (1 + 2 * (beyond[2] + beyond[3]));
+  float earlier = (1 - a.share) / (1 + 2 * (beyond[0] + beyond[1])),
+        later = a.share / (1 + 2 * (beyond[2] + beyond[3]));
   shade<false>(a, at, taps_at(at), later / (earlier + later), covered[0] * covered[1], column, row);
 }
 

@@ -3,7 +3,7 @@
 #include "maths.h"
 
 // What to do with each float of a row.
-const int AVERAGE = 0, AVERAGE_AS_LIGHT = 1, KEEP_LAST = 2;
+enum Treatment { AVERAGE, AVERAGE_AS_LIGHT, KEEP_LAST };
 
 struct Expose {
   const float* picture;

@@ -18,6 +18,8 @@ from v3_plugin.errors import ModelError
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
 PLANES_PER_NEIGHBOUR = 5
+MEAN_RADIUS = 4
+"""Latents lose their mean over this many voxels each way."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Shape:
     @property
     def halo(self) -> int:
         """Voxels of features that the encoder needs round those it encodes."""
-        return 1 + 2 * self.blocks
+        return 1 + 2 * self.blocks + MEAN_RADIUS
 
     def tensor_shapes(self) -> dict[str, tuple[int, ...]]:
         """A 3x3 convolution is kept as a matrix: outputs x (row, column, input)."""

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from v3_plugin.field.model import Model, Shape
+from v3_plugin.field.model import MEAN_RADIUS, Model, Shape
 from v3_plugin.motion.planes import Plane
 
 
@@ -18,6 +18,15 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def _less_local_mean(latents: Tensor, keep_size: bool) -> Tensor:
+    """Without their local mean, latents have no sum and no first moment: detail neither adds light nor moves it."""
+    planes, width, r = latents.permute(0, 3, 1, 2), latents.shape[3], MEAN_RADIUS
+    tent = (r + 1 - torch.arange(-r, r + 1, device=latents.device).abs()) / (r + 1) ** 2
+    mean = functional.conv2d(planes, tent.repeat(width, 1, 1, 1), padding=(0, r * keep_size), groups=width)
+    mean = functional.conv2d(mean, tent[:, None].repeat(width, 1, 1, 1), padding=(r * keep_size, 0), groups=width)
+    return ((planes if keep_size else planes[..., r:-r, r:-r]) - mean).permute(0, 2, 3, 1)
 
 
 class Network(nn.Module):
@@ -63,7 +72,8 @@ class Network(nn.Module):
         for index in range(0, len(self.body), 2):
             change = convolve(convolve(planes, self.body[index]).relu_(), self.body[index + 1])
             planes = change.add_(planes if padding else planes[..., 2:-2, 2:-2])
-        return functional.linear(planes.permute(0, 2, 3, 1), self.head.to(dtype)).float()
+        latents = functional.linear(planes.permute(0, 2, 3, 1), self.head.to(dtype)).float()
+        return _less_local_mean(latents, keep_size=bool(padding))
 
 
 @lru_cache(4)

@@ -37,6 +37,12 @@ def _gather(planes: Tensor, cells: Tensor, steps: Tensor) -> Tensor:
     return planes.reshape(-1, channels).index_select(0, index.flatten()).view(*index.shape, channels)
 
 
+def _tents(fraction: Tensor) -> Tensor:
+    """The four corners' bilinear weights, in place of the last axis (x, y)."""
+    x, y = fraction.unbind(-1)
+    return torch.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], -1)
+
+
 def field_values(
     frequencies: Tensor, mixing: Tensor, latents: Tensor, at: Tensor, optics: Tensor, velocity: Tensor | None = None
 ) -> Tensor:
@@ -61,12 +67,11 @@ def field_values(
     phase = fraction @ space.T
     product = "bpn,bpnk->bpk" if weights.shape[1] > 1 else "bpn,bqnk->bpk"
     responses = torch.einsum(product, phase.cos(), weights.real) - torch.einsum(product, phase.sin(), weights.imag)
-    tent = (1 - (fraction[:, :, None] - corners).abs()).prod(-1)
-    return tent * (responses.unflatten(-1, (4, -1)) * _gather(latents, at.long(), corners)).sum(-1)
+    return _tents(fraction) * (responses.unflatten(-1, (4, -1)) * _gather(latents, at.long(), corners)).sum(-1)
 
 
 def interpolate(pixels: Tensor, at: Tensor, widen: tuple[float, float] = (1, 1)) -> tuple[Tensor, Tensor, Tensor]:
-    """The Catmull-Rom value at each point, and the lowest and highest pixel under the kernel's central lobe."""
+    """The Catmull-Rom value at each point, and the range that it is held to, so that edges do not ring."""
     taps = [torch.arange(1 - math.ceil(2 * wide), math.ceil(2 * wide) + 1, device=at.device) for wide in widen]
     weights, central = [], []
     for axis, wide in enumerate(widen):
@@ -80,23 +85,34 @@ def interpolate(pixels: Tensor, at: Tensor, widen: tuple[float, float] = (1, 1))
     values = _gather(pixels, at.long(), torch.cartesian_prod(*taps))
     weight = (weights[0][..., :, None] * weights[1][..., None, :]).flatten(2)[..., None]
     lobe = (central[0][..., :, None] & central[1][..., None, :]).flatten(2)[..., None]
-    return (values * weight).sum(2), values.where(lobe, math.inf).amin(2), values.where(lobe, -math.inf).amax(2)
+
+    # The range of the bilinear picture over the point's cell, which shrinks onto a pixel as the point nears it.
+    fraction, corners = (at - at.floor())[:, :, None], torch.tensor(CORNERS, device=at.device)
+    parts = torch.where(corners == 1, 8 * fraction, 8 * fraction - 7).clamp(0, 1)
+    near = _tents(parts) @ _gather(pixels, at.long(), corners)
+    opened = min(1, 10 * (max(widen) - 1))
+    low = near.amin(2).lerp(values.where(lobe, math.inf).amin(2), opened)
+    high = near.amax(2).lerp(values.where(lobe, -math.inf).amax(2), opened)
+    return (values * weight).sum(2), low, high
 
 
 def add_field(
     filtered: tuple[Tensor, Tensor, Tensor], pixels: Tensor, at: Tensor, voxels: Voxels, detail: Tensor, slack: Tensor
 ) -> Tensor:
-    """`interpolate`'s result with `field_values` added, held to the range that the voxels allow. `slack` is per frame."""
+    """`interpolate`'s result plus `field_values`, held to the range that the voxels allow. `slack` is per frame."""
     value, low, high = filtered
-    slack = slack[:, None, None, None]
-    records = torch.cat([voxels.gain, pixels - slack * voxels.below, pixels + slack * voxels.above], -1)
-    gain, floor, ceiling = _gather(records, at.long(), torch.tensor(CORNERS, device=at.device)).chunk(3, -1)
-    value = value + (gain * detail[..., None]).sum(2)
-    return value.clamp(low.minimum(floor.amin(2)), high.maximum(ceiling.amax(2)))
+    records = torch.cat([voxels.gain, pixels - voxels.below, pixels + voxels.above], -1)
+    gain, *limits = _gather(records, at.long(), torch.tensor(CORNERS, device=at.device)).chunk(3, -1)
+    floor, ceiling = ((limit * _tents(at - at.floor())[..., None]).sum(2) for limit in limits)
+    low, high = (
+        low.lerp(low.minimum(floor), slack[:, None, None]),
+        high.lerp(high.maximum(ceiling), slack[:, None, None]),
+    )
+    return (value + (gain * detail[..., None]).sum(2)).clamp(low, high)
 
 
 def locate(points: Tensor, size: tuple[int, int], offsets: Tensor, share: float) -> tuple[Tensor, Tensor]:
-    """Where points (n x 2) at a time between two frames lie in each (2 x n x 2), and the later frame's share of each."""
+    """Where points (n x 2) at a time between two frames lie in each (2 x n x 2), and the later frame's share."""
     extent = points.new_tensor(size)
     grid = ((points + 0.5) / extent * 2 - 1)[None, None]
     moves = functional.grid_sample(offsets.permute(2, 0, 1)[None], grid, padding_mode="border", align_corners=False)

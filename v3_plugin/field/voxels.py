@@ -11,10 +11,9 @@ from v3_plugin.motion.planes import Plane, cut, grow, trim
 from v3_plugin.source import Picture, Role
 from v3_plugin.view import Window
 
-THIN = np.ones((5, 5), np.uint8)
-"""Lines and dots that this does not fit into may peak beyond their pixels when enlarged. Edges may not."""
-ROOM = 1.5
-MARGIN = 4
+PEAK = 1.5
+"""A thin line or a dot may be enlarged to this much more than it stands out from its surroundings."""
+MARGIN = 7
 
 
 def voxel_width(latent_width: int, channels: int) -> int:
@@ -34,6 +33,16 @@ def _co_change(a: Plane, b: Plane) -> Plane:
     return trim(cv2.blur(at_pixel, (3, 3)), MARGIN - 1)
 
 
+def _square(side: int) -> Plane:
+    return np.ones((side, side), np.uint8)
+
+
+def _ceiling(channel: Plane) -> Plane:
+    """The brightest of each pixel's neighbours, and more at thin lines and dots. An edge gets no more."""
+    broad = cv2.dilate(cv2.erode(channel, _square(5)), _square(9))
+    return trim(cv2.dilate(channel + PEAK * np.maximum(channel - broad, 0), _square(3)), MARGIN)
+
+
 def channel_terms(picture: Picture, guide: Plane, roles: Sequence[Role], window: Window) -> Plane:
     """(Gain, room above, room below) x channels x rows x columns.
 
@@ -45,15 +54,14 @@ def channel_terms(picture: Picture, guide: Plane, roles: Sequence[Role], window:
     terms = np.zeros((3, len(roles), window.height, window.width), np.float32)
     for index, role in enumerate(roles):
         if role in (Role.COLOUR, Role.ALPHA):
-            channel = np.clip(cut(picture[..., index], wide), -1e25, 1e25)  # Keeps every product finite.
+            channel = cut(picture[..., index], wide)
             gain, above, below = terms[:, index]
             gain[:] = _gain(local_guide, channel)
-            above[:] = ROOM * trim(cv2.morphologyEx(channel, cv2.MORPH_TOPHAT, THIN), MARGIN)
-            below[:] = ROOM * trim(cv2.morphologyEx(channel, cv2.MORPH_BLACKHAT, THIN), MARGIN)
-            own = trim(channel, MARGIN)
-            np.minimum(below, np.abs(own), out=below)  # No negatives come from positive input.
+            own, floor, ceiling = trim(channel, MARGIN), -_ceiling(-channel), _ceiling(channel)
             if role is Role.ALPHA:
-                np.clip(1 - own, 0, above, out=above)
+                np.minimum(ceiling, np.maximum(own, 1), out=ceiling)
+            np.maximum(floor, 2 * np.minimum(trim(cv2.erode(channel, _square(3)), MARGIN), 0), out=floor)  # Keeps sign.
+            above[:], below[:] = ceiling - own, own - floor
     return terms
 
 

@@ -1,6 +1,7 @@
 """What the operations need from a device, and the choice of one."""
 
 import ctypes
+from collections.abc import Hashable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -19,7 +20,7 @@ def built_file(name: str) -> Path:
     return Path(str(files("v3_plugin") / "_native" / name))
 
 
-class Device(Protocol):
+class Device(Hashable, Protocol):
     name: str
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...

@@ -18,7 +18,7 @@ ALPHA_SHARE = 0.25
 def compress(values: Plane, linear: bool) -> Plane:
     """One fixed, signed curve for each kind of light. Both keep 0 and 1 in place."""
     if linear:
-        return np.arcsinh(np.clip(values, -1e30, 1e30) / TOE) / math.asinh(1 / TOE)
+        return np.arcsinh(values / TOE) / math.asinh(1 / TOE)
     if values.min() >= -1 and values.max() <= 1:
         return values
     inside = np.clip(values, -1, 1)
@@ -29,6 +29,7 @@ def make_guide(picture: Picture, layout: Layout, size: tuple[int, int] | None = 
     """The guide of a finite picture, reduced to `size` (width, height) if that is given."""
     size = size or (layout.width, layout.height)
     colours = [index for index, role in enumerate(layout.roles) if role is Role.COLOUR] or [0]
+    luma: Plane
     if len(colours) < len(LUMA):
         luma = picture[..., colours[0]]
     elif colours[:3] == [0, 1, 2] and len(layout.roles) <= 4:

@@ -27,7 +27,8 @@ class ArraySource:
     """Keeps the caller's frames and converts each when it is needed, so a lazy sequence stays lazy."""
 
     def __init__(self, frames: Iterable[ArrayLike], first: int, linear: bool) -> None:
-        self._frames: Any = frames if hasattr(frames, "__len__") and hasattr(frames, "__getitem__") else list(frames)
+        given: Any = frames
+        self._frames = given if hasattr(given, "__len__") and hasattr(given, "__getitem__") else list(given)
         if not len(self._frames):
             raise MediaError("The shot has no frames; give at least one.")
         self.times: Sequence[float] = range(first, first + len(self._frames))

@@ -14,6 +14,9 @@ from v3_plugin.source import NamesFrames, Picture, Source
 
 Value = TypeVar("Value")
 
+LARGEST = 1e30
+"""Larger values are filtered as this, so that no difference or product overflows."""
+
 
 class Frame(NamedTuple):
     finite: Picture
@@ -23,7 +26,7 @@ class Frame(NamedTuple):
 
 
 def _mend(picture: Picture) -> Frame:
-    if np.isfinite(cv2.sumElems(picture.reshape(len(picture), -1))[0]):
+    if cv2.norm(picture.reshape(len(picture), -1), cv2.NORM_L1) < LARGEST:
         return Frame(picture, None)
     finite = picture.copy()
     for channel in np.moveaxis(finite, 2, 0):
@@ -31,7 +34,7 @@ def _mend(picture: Picture) -> Frame:
         if not good.all():
             total, count = (cv2.blur(plane.astype(float), (3, 3)) for plane in (np.where(good, channel, 0), good))
             channel[~good] = (total / np.maximum(count, 0.1))[~good]
-    return Frame(finite, picture)
+    return Frame(finite.clip(-LARGEST, LARGEST, out=finite), picture)
 
 
 class Frames:

@@ -98,7 +98,7 @@ class Sampler:
     def draw(self, moment: Moment, view: View, out: DeviceArray) -> None:
         analysis, device = self._analysis, self._analysis.device
         self.prefetch(moment, view)
-        offsets = None
+        offsets, slack = None, 0.0
         if moment.moves:
             size = self._frames.layout.width, self._frames.layout.height
             offsets = operations.carry(device, analysis.paths(moment.indices[0]).on_device, size, moment.share)
@@ -106,7 +106,7 @@ class Sampler:
         for side, optics in enumerate(self._optics(moment, view)):
             voxels = self._voxels(moment, moment.indices[side], view)
             sides[side] = sides[side]._replace(detail=Detail(voxels, *_tabled(device, self._model, optics)))
-        slack = psf.slack(view.step_x, view.step_y)
+            slack = psf.slack(optics)
         operations.sample(
             device, sides, view, out, offsets=offsets, share=moment.share, slack=slack, copied=self._copied
         )

@@ -39,6 +39,7 @@ class Points(NamedTuple):
 
     at: Tensor
     optics: Tensor
+    slack: Tensor
     filtered: Tensor
     """The last axis holds `reference.interpolate`'s value, low and high."""
     share: Tensor
@@ -52,7 +53,6 @@ class Example(NamedTuple):
     pixels: Tensor
     terms: Tensor
     """The last axis holds gain, room above and room below."""
-    slack: Tensor
     real: Points
     """On the frames themselves."""
     made: Points
@@ -63,7 +63,7 @@ def _record(scene: Scene, rng: np.random.Generator, times: range, side: int) -> 
     """The true frames, and the source as a camera or codec might deliver them at `side` pixels."""
     truths = [scene.at(time) for time in times]
     mode = "bilinear" if rng.random() < 0.08 else "bicubic"
-    frames = [reduce_to_bytes(truth[..., None], side, side, mode) for truth in truths]
+    frames: list[Plane] = [reduce_to_bytes(truth[..., None], side, side, mode) for truth in truths]
     fault = rng.random()
     if fault < 0.06:
         grain = rng.uniform(0.003, 0.02)
@@ -106,8 +106,16 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     def points(at: Tensor, times: tuple[float, float], share: Tensor, truth: Plane) -> Points:
         share = share * ((at >= corner + 1) & (at <= corner + PATCH - 2)).all(2).all(0)
         at = (at - corner).clamp(0, PATCH - 1)
-        optics = torch.tensor([psf.optics(step, step, time, shape.temporal) for time in times])
-        return Points(at, optics, torch.cat(reference.interpolate(pixels, at), -1), share, torch.from_numpy(truth))
+        optics = [psf.optics(step, step, time, shape.temporal) for time in times]
+        slack = torch.tensor([psf.slack(side) for side in optics])
+        return Points(
+            at,
+            torch.tensor(optics),
+            slack,
+            torch.cat(reference.interpolate(pixels, at), -1),
+            share,
+            torch.from_numpy(truth),
+        )
 
     (x, y), at = choose(REAL_POINTS)
     real = points(at.expand(2, -1, -1), (0, 0), torch.ones(2, REAL_POINTS), np.stack([truths[i][y, x] for i in pair]))
@@ -120,7 +128,6 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
         torch.from_numpy(np.stack(features)).to(torch.bfloat16),
         pixels,
         torch.from_numpy(np.stack(terms)).permute(0, 2, 3, 1).contiguous(),
-        torch.full((2,), psf.slack(step, step)),
         real,
         made,
     )

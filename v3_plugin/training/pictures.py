@@ -48,6 +48,16 @@ def _drawing(rng: np.random.Generator) -> Plane:
     return reduce(blur(canvas, rng.uniform(0.5, 1.2)), (side // 2, side // 2))
 
 
+def _soft_dots(rng: np.random.Generator, side: int) -> Plane:
+    """Highlights and tracking marks on a flat ground, which teach the encoder to leave smooth things as they are."""
+    dots = np.zeros((side, side), np.float32)
+    for _ in range(side**2 // 2500):
+        x, y = (np.arange(side) - rng.uniform(0, side) for _ in range(2))
+        spread = 2 * rng.uniform(1.5, 10) ** 2
+        dots += rng.uniform(0.2, 1) * np.outer(np.exp(-y * y / spread), np.exp(-x * x / spread))
+    return np.clip(dots + np.float32(0.3 * rng.random() ** 3), 0, 1)
+
+
 class Pictures:
     def __init__(self, folder: Path) -> None:
         paths = sorted(path for path in folder.rglob("[!.]*") if path.suffix.lower() in PHOTO_SUFFIXES)
@@ -65,6 +75,8 @@ class Pictures:
 
     def patch(self, rng: np.random.Generator, side: int) -> Plane:
         """A square of values from 0 to 1: the more detailed of two, turned and regraded at random."""
+        if rng.random() < 0.03:
+            return _soft_dots(rng, side)
         group = self._drawings if rng.random() < 0.15 else self._photos
         candidates = []
         for _ in range(2):
@@ -73,6 +85,6 @@ class Pictures:
             candidates.append(picture[y : y + side, x : x + side])
         best = max(candidates, key=lambda patch: np.abs(cv2.Laplacian(patch, cv2.CV_32F)).mean())
         best = np.pad(best, [(0, side - size) for size in best.shape], mode="symmetric")
-        best = np.rot90(best[:: rng.choice((-1, 1))], rng.integers(4))
+        best = np.rot90(best[:: rng.choice((-1, 1))], int(rng.integers(4)))
         graded = (best.astype(np.float32) / 255) ** np.float32(rng.uniform(0.7, 1.4))
         return np.ascontiguousarray(1 - graded if rng.random() < 0.15 else graded)

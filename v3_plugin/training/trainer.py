@@ -24,7 +24,7 @@ MADE_WEIGHT, TEMPORAL_MADE_WEIGHT = 0.2, 0.7
 """How much pictures between frames count, against those on frames."""
 
 
-def _joined(parts: Sequence[Any], device: torch.device) -> Any:
+def _joined(parts: Sequence[Any], device: torch.device) -> Any:  # noqa: ANN401  (a tensor, or any nest of them)
     """Examples as one, each tensor joined along its first axis."""
     if isinstance(parts[0], Tensor):
         return torch.cat(list(parts)).to(device)
@@ -38,7 +38,7 @@ def loss_of(network: Network, batch: Example) -> Tensor:
     def errors(points: Points) -> Tensor:
         detail = reference.field_values(network.frequencies, network.mixing, voxels.latents, points.at, points.optics)
         value, low, high = points.filtered.chunk(3, -1)
-        values = reference.add_field((value, low, high), batch.pixels, points.at, voxels, detail, batch.slack)
+        values = reference.add_field((value, low, high), batch.pixels, points.at, voxels, detail, points.slack)
         return (values[..., 0] - points.truth) * points.share
 
     def cost(error: Tensor) -> Tensor:

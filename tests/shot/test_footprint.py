@@ -1,0 +1,59 @@
+"""Memory and imports, each measured in a process of its own."""
+
+import subprocess
+import sys
+
+import pytest
+
+PRELUDE = """
+import sys, cv2, numpy as np, v3_plugin
+
+class Pan:
+    def __init__(self, length, width, height, channels):
+        coarse = np.random.default_rng(0).random((height // 8, width // 8, channels), np.float32)
+        self.length, self.picture = length, cv2.resize(coarse, (width, height))
+    def __len__(self):
+        return self.length
+    def __getitem__(self, index):
+        return np.roll(self.picture, 2 * index, 1)
+"""
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory from /proc")
+
+
+def run(program):
+    return subprocess.run(
+        [sys.executable, "-c", PRELUDE + program], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+
+
+def peak_bytes(program):
+    return 1024 * int(run(program + "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"))
+
+
+@needs_linux
+def test_2000_frames_take_no_more_memory_than_200():
+    program = """
+shot = v3_plugin.Shot.from_arrays(Pan({0}, 128, 96, 3), device="cpu")
+for frame in range({0}):
+    shot.sample(frame + 0.5, zoom=2 if frame % 50 == 10 else 1)
+"""
+    assert peak_bytes(program.format(2000)) < 1.03 * peak_bytes(program.format(200))
+
+
+@needs_linux
+def test_4k_slowed_and_zoomed_fits_in_4_gb():
+    program = """
+shot = v3_plugin.Shot.from_arrays(Pan(40, 4096, 2160, 4), linear=True, device="cpu")
+for frame in range(20):
+    shot.sample(frame + 0.5, zoom=1.1 if frame in (16, 17) else 1)
+shot.close()
+"""
+    assert peak_bytes(program) < 4e9
+
+
+def test_a_plain_retime_loads_neither_torch_nor_any_file_library():
+    program = """
+v3_plugin.Shot.from_arrays(Pan(3, 64, 48, 3), device="cpu").sample(0.5, shutter=0.5)
+print(*{"torch", "av", "OpenImageIO", "PySide6"} & set(sys.modules))
+"""
+    assert run(program).split() == []
