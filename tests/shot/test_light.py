@@ -118,3 +118,11 @@ def test_the_shutter_averages_in_linear_light(linear, grey):
     shot = Shot.from_arrays(np.repeat(frames, 20, 0), linear=linear)
     pixel = shot.sample(19.5, shutter=38, method="blend")[4, 4]
     np.testing.assert_allclose(pixel, [grey, grey, grey, 0.5], atol=0.005)
+
+
+def test_an_opaque_alpha_and_further_layers_do_not_change_the_colour(shot_of):
+    frames = np.array(pan([0, 3, 5, 8]))
+    expected = shot_of(frames).sample(1.4, scale=1.5)
+    for extra in ([np.ones_like(frames[..., :1])], [np.ones_like(frames[..., :1]), frames * 9]):
+        picture = shot_of(np.concatenate([frames, *extra], -1)).sample(1.4, scale=1.5)
+        np.testing.assert_allclose(picture[..., :3], expected, atol=1e-6)

@@ -29,14 +29,12 @@ def make_guide(picture: Picture, layout: Layout, size: tuple[int, int] | None = 
     """The guide of a finite picture, reduced to `size` (width, height) if that is given."""
     size = size or (layout.width, layout.height)
     colours = [index for index, role in enumerate(layout.roles) if role is Role.COLOUR] or [0]
-    luma: Plane
-    if len(colours) < len(LUMA):
-        luma = picture[..., colours[0]]
-    elif colours[:3] == [0, 1, 2] and len(layout.roles) <= 4:
-        luma = cv2.transform(picture, np.array([(*LUMA, 0)[: len(layout.roles)]], np.float32))
-    else:
-        luma = picture[..., colours[:3]] @ np.array(LUMA, np.float32)
+    luma: Plane = picture[..., colours[0]]
+    if len(colours) >= len(LUMA):
+        # Through the same arithmetic whatever other channels there are, so that they cannot change the motion.
+        rgb = picture if colours[:3] == [0, 1, 2] and len(layout.roles) <= 4 else picture.take(colours[:3], 2)
+        luma = cv2.transform(rgb, np.array([(*LUMA, 0)[: rgb.shape[2]]], np.float32))
     guide = compress(reduce(luma, size), layout.linear)
     if Role.ALPHA in layout.roles:
-        guide += ALPHA_SHARE * np.clip(reduce(picture[..., layout.roles.index(Role.ALPHA)], size), 0, 1)
+        guide += ALPHA_SHARE * reduce(np.clip(picture[..., layout.roles.index(Role.ALPHA)], 0, 1) - 1, size)
     return guide
