@@ -244,8 +244,7 @@ def test_through_the_built_plugin_every_layer_is_as_v3_render_makes_it(nuke, hos
     assert set(shown) == {*RGBA, *layers} and set(np.unique(shown["depth.Z"])) == {7, 900}
     for name, plane in shown.items():
         in_file = "RGBA"[RGBA.index(name)] if name in RGBA else name
-        # Colour comes out slightly differently when it is sampled with other channels, as `v3 render` does.
-        np.testing.assert_allclose(plane, rendered[in_file], rtol=0, atol=1e-3 * (name in RGBA), err_msg=name)
+        np.testing.assert_allclose(plane, rendered[in_file], rtol=0, atol=1e-5 * (name in RGBA), err_msg=name)
 
 
 def test_without_the_plugin_the_menu_says_how_to_get_it(nuke):

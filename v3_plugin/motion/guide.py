@@ -8,7 +8,6 @@ import numpy as np
 from v3_plugin.motion.planes import Plane, reduce
 from v3_plugin.source import Layout, Picture, Role
 
-LUMA = (0.299, 0.587, 0.114)
 TOE = 1 / 64
 """Scene-linear values well below this pass through a straight line, those well above through a logarithm."""
 ALPHA_SHARE = 0.25
@@ -30,10 +29,10 @@ def make_guide(picture: Picture, layout: Layout, size: tuple[int, int] | None = 
     size = size or (layout.width, layout.height)
     colours = [index for index, role in enumerate(layout.roles) if role is Role.COLOUR] or [0]
     luma: Plane = picture[..., colours[0]]
-    if len(colours) >= len(LUMA):
+    if len(colours) >= 3:
         # Through the same arithmetic whatever other channels there are, so that they cannot change the motion.
         rgb = picture if colours[:3] == [0, 1, 2] and len(layout.roles) <= 4 else picture.take(colours[:3], 2)
-        luma = cv2.transform(rgb, np.array([(*LUMA, 0)[: rgb.shape[2]]], np.float32))
+        luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY if rgb.shape[2] == 3 else cv2.COLOR_RGBA2GRAY)
     guide = compress(reduce(luma, size), layout.linear)
     if Role.ALPHA in layout.roles:
         guide += ALPHA_SHARE * reduce(np.clip(picture[..., layout.roles.index(Role.ALPHA)], 0, 1) - 1, size)

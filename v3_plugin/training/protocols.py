@@ -10,7 +10,6 @@ import numpy as np
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media import open_footage
-from v3_plugin.motion.guide import LUMA
 from v3_plugin.motion.planes import Plane
 from v3_plugin.shot import Shot
 from v3_plugin.source import Picture
@@ -39,7 +38,7 @@ class Score(NamedTuple):
 
 def luma(picture: Picture) -> Plane:
     """BT.601 limited-range code values, as the papers score."""
-    return 16 + np.clip(picture, 0, 1) @ (219 * np.array(LUMA, np.float32))
+    return 16 + np.clip(picture, 0, 1) @ np.array([65.481, 128.553, 24.966], np.float32)
 
 
 def read_clip(path: Path, most: int) -> list[Picture]:
