@@ -72,6 +72,17 @@ def test_what_the_output_cannot_hold_is_noted(capfd):
     assert capfd.readouterr().err.startswith("v3: note: ")
 
 
+def test_a_centre_typed_in_pixels_is_noted(capfd):
+    assert render(PLATE, OUT, "--zoom", "0.5", "--center", "32,24") == 0
+    assert "fractions" in capfd.readouterr().err
+
+
+def test_a_render_needs_no_stderr(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert render(PLATE, OUT) == 0
+    sys.stderr.close()
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -82,6 +93,8 @@ def test_what_the_output_cannot_hold_is_noted(capfd):
         ([PLATE, OUT, "--method", "magic"], "frame, blend, motion"),
         ([PLATE, OUT, "--input-range", "1-6"], "1001"),
         ([PLATE], "OUTPUT"),
+        (["", OUT], "empty name"),
+        ([PLATE, ""], "empty name"),
         ([PLATE, PLATE], "plate"),
     ],
 )
@@ -106,8 +119,11 @@ def test_a_bad_frame_gets_one_line_and_leaves_no_movie(capfd, damage):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send these signals to another process.")
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_render_cleans_up(number):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_stopped_render_cleans_up(name, request):
+    number = signal.Signals[name]
+    inherited = signal.signal(number, signal.SIG_DFL)  # The tests themselves may be under nohup.
+    request.addfinalizer(lambda: signal.signal(number, inherited))
     command = [sys.executable, "-m", "v3_plugin", "render", PLATE, "out/slow.mov", "--speed", "1e-5"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:

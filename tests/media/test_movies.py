@@ -139,7 +139,7 @@ def test_every_codec_keeps_depth_tags_aspect_rate_and_timecode(tmp_path, files, 
         assert (movie.codec, movie.profile) == expected
         assert (movie.rate, movie.times) == (Fraction(30000, 1001), range(2))
         assert movie.pixel_aspect == Fraction(3, 2) or "cannot hold the pixel aspect 3/2" in caplog.text
-        assert (movie.tags, str(movie.timecode), movie.sound_tracks) == ((matrix, 9, 18), "01:01:00;02", 1)
+        assert (movie.tags, str(movie.timecode), movie.sound_tracks) == ((matrix, 9, 18), "01:01:00;02", (0,))
     assert np.abs(files.planes(files.frames(result)[1])[0] - 1001.0).max() <= 1
     assert capfd.readouterr() == ("", "")
 
@@ -213,3 +213,18 @@ def test_timecode_counts_consistently(first, more, drop_frame):
     assert timecode.after(more, rate) == zero.after(first + more, rate)
     assert Timecode.unpack(timecode.pack()) == Timecode.parse(str(timecode)) == timecode
     assert str(zero.after(107892, rate)) == ("01:00:00;00" if drop_frame else "00:59:56:12")
+
+
+def test_a_long_gop_mxf_that_is_cut_short_is_refused(tmp_path, files):
+    source = files.movie(tmp_path / "in.mxf", 12, codec="mpeg2video")
+    with av.open(str(source)) as container:
+        end = [packet.pos for packet in container.demux()][8]
+    source.write_bytes(source.read_bytes()[:end])
+    with pytest.raises(MediaError, match="cut short"):
+        open_footage(source)
+
+
+def test_alpha_that_webm_keeps_aside_is_noted(tmp_path, files):
+    source = files.movie(tmp_path / "in.webm", codec="libvpx-vp9", pixel_format="yuva420p")
+    with open_footage(source) as footage:
+        assert "without its alpha" in footage.notes[-1]

@@ -20,7 +20,7 @@ def test_speed_one_leaves_the_samples_untouched(tmp_path, files, rng, name, chan
     np.testing.assert_array_equal(files.sound(result), sound[2 * PER_FRAME :])
 
 
-@pytest.mark.parametrize(("speed", "start", "frame"), [(0.25, 0, 16), (2, 0, 2), (-1, 7, 3)])
+@pytest.mark.parametrize(("speed", "start", "frame"), [(0.25, 0, 16), (2, 0, 2), (-1, 7, 4), (-0.5, 7, 8)])
 def test_a_click_stays_on_its_frame_and_the_length_is_exact(tmp_path, files, speed, start, frame):
     sound = np.zeros((8 * PER_FRAME, 2), np.int16)
     sound[4 * PER_FRAME] = 20000
@@ -50,3 +50,30 @@ def test_compressed_sound_stays_in_sync(tmp_path, files):
     assert abs(files.sound(result).argmax() - 16000) <= 1
     with av.open(str(result)) as container:
         assert container.streams.audio[0].duration == 32000
+
+
+def test_in_reverse_each_frame_keeps_its_own_sound(tmp_path, files):
+    levels = 1000 * np.arange(1, 5, dtype=np.int16)
+    source = files.movie(tmp_path / "in.mov", rate=NTSC, sound=levels.repeat(PER_FRAME)[:, None])
+    result = files.sound(files.render(source, tmp_path / "out.mov", speed=-1, start=3))
+    np.testing.assert_array_equal(result[PER_FRAME // 2 :: PER_FRAME, 0], levels[::-1])
+
+
+def test_a_track_may_change_its_channels_midway(tmp_path, files):
+    halves = []
+    for half in (0, 1):
+        sound = tone(1000, 24000).repeat(half + 1, 1)
+        later = {"output_ts_offset": str(1 + half / 2), "mpegts_flags": "initial_discontinuity"}
+        options = {"codec": "mpeg2video", "muxing": later, "sound": sound, "sound_codec": "aac"}
+        halves.append(files.movie(tmp_path / f"{half}.ts", 12, **options).read_bytes())
+    (tmp_path / "in.ts").write_bytes(b"".join(halves))
+    result = files.sound(files.render(tmp_path / "in.ts", tmp_path / "out.mov"))
+    assert len(result) == 48000
+    assert result[:20000].std() > 5000 < result[28000:].std()
+
+
+def test_a_track_that_cannot_be_decoded_is_left_out_with_a_warning(tmp_path, files, caplog):
+    source = files.movie(tmp_path / "in.mov", sound=tone(1000, 8000))
+    source.write_bytes(source.read_bytes().replace(b"sowt", b"zzzz"))
+    assert len(files.frames(files.render(source, tmp_path / "out.mov"))) == 4
+    assert "Sound track 1" in caplog.text

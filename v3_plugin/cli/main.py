@@ -2,11 +2,12 @@
 
 import argparse
 import io
+import os
 import re
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module, metadata
 from typing import NoReturn
 
@@ -27,6 +28,7 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A problem that the user can put right is one line on stderr."""
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: PTH123, SIM115  (a service may start us without one)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A file's name may not fit the console's encoding.
     try:
@@ -68,7 +70,7 @@ def _attach_negative_values(argv: Sequence[str]) -> list[str]:
 
 @contextmanager
 def _stopping_cleanly() -> Iterator[None]:
-    """Raise Ctrl-C and SIGTERM as an exception, so that temporary files are removed on the way out."""
+    """Raise Ctrl-C, SIGTERM and a hang-up as an exception, so that temporary files are removed on the way out."""
     stopping = False
 
     def stop(number: int, _: object) -> None:
@@ -77,7 +79,10 @@ def _stopping_cleanly() -> Iterator[None]:
             stopping = True
             raise _Stopped(number)
 
-    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, stop) for number in numbers}
     try:
         yield
     finally:
@@ -86,5 +91,6 @@ def _stopping_cleanly() -> Iterator[None]:
 
 
 def _fail(message: str, status: int) -> int:
-    print("v3:", *message.splitlines(), file=sys.stderr)
+    with suppress(OSError):  # After a hang-up there is no terminal to tell.
+        print("v3:", *message.splitlines(), file=sys.stderr)
     return status

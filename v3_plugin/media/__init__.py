@@ -7,12 +7,13 @@ from pathlib import Path
 
 from v3_plugin.errors import MediaError, SettingsError
 from v3_plugin.media.footage import Footage, reporting
-from v3_plugin.media.formats import CODECS, DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
+from v3_plugin.media.formats import DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
 from v3_plugin.media.output import Job, Output
 from v3_plugin.media.sequences import find_sequence, pattern_of
+from v3_plugin.settings import CODECS
 from v3_plugin.view import check_size
 
-__all__ = ["CODECS", "Footage", "Output", "open_footage", "open_output"]
+__all__ = ["Footage", "Output", "open_footage", "open_output"]
 
 
 def open_footage(path: str | os.PathLike[str], *, frames: tuple[int, int] | None = None) -> Footage:
@@ -20,7 +21,7 @@ def open_footage(path: str | os.PathLike[str], *, frames: tuple[int, int] | None
 
     `frames` is the Input Range, both ends included. Nothing outside it is read or required.
     """
-    path = Path(path)
+    path = _named(path, "input")
     if frames is not None and frames[0] > frames[1]:
         raise SettingsError(f"Input Range is {frames[0]}-{frames[1]}; give the earlier frame first.")
     with reporting(f"{path} cannot be opened", "check its name and permissions"):
@@ -59,7 +60,7 @@ def open_output(
         raise SettingsError(f"There is no codec {codec!r}; choose from {', '.join(CODECS)}.")
     job = Job(footage, size, frames, source_time)
     spelt_as_folder = os.fspath(path).endswith(("/", os.sep))
-    path = Path(path)
+    path = _named(path, "output")
     output: Output
     with reporting(f"{path} cannot be written", "choose a folder that you can write to"):
         suffix = path.suffix.lower()
@@ -80,3 +81,10 @@ def open_output(
     for note in (*footage.notes, *output.notes):
         logging.getLogger(__name__).warning(note)
     return output
+
+
+def _named(path: str | os.PathLike[str], what: str) -> Path:
+    # An unset shell variable would otherwise stand for the working folder.
+    if not os.fspath(path):
+        raise SettingsError(f"The {what} has an empty name; give a file or folder, or . for the working folder.")
+    return Path(path)

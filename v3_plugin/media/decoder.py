@@ -71,6 +71,8 @@ class Decoder:
         if seconds is None and is_mov and len(entries):
             last = entries[len(entries) - 1]
             self._check_whole(last.pos + last.size <= self._path.stat().st_size)
+        elif seconds is None and self.container.format.name == "mxf":
+            self._check_whole(len(listed) >= (self.stream.duration or 0))
         self._keys = sorted(stamp for stamp, is_key, _ in listed if is_key)
         if self._keys:
             self.stamps = sorted({stamp for stamp, _, hidden in listed if not hidden and stamp >= self._keys[0]})

@@ -36,7 +36,8 @@ class Footage(ABC):
     pixel_aspect: Fraction
     timecode: Timecode | None
     """The timecode of frame `first`."""
-    sound_tracks: int = 0
+    sound_tracks: tuple[int, ...] = ()
+    """Which of a movie's audio streams can be decoded."""
     notes: tuple[str, ...] = ()
     """Guesses that the user should hear about."""
 

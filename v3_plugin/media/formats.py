@@ -45,7 +45,6 @@ CONTAINERS = {
 }
 """FFmpeg's name for each container that is written, and the codecs that it takes, the default first."""
 
-CODECS = ("prores", "h264", "h265", "dnxhr", "ffv1")
 DEFAULT_CODECS = {suffix: codecs[0] for suffix, (_, codecs) in CONTAINERS.items()}
 MOVIE_SUFFIXES = (*CONTAINERS, ".m4v", ".avi", ".webm", ".ts", ".mts", ".m2ts", ".y4m", ".nut")
 

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
+from itertools import groupby
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +13,6 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
-from v3_plugin.errors import MediaError
 from v3_plugin.media.decoder import open_movie, reading
 from v3_plugin.media.movie_reader import Movie
 from v3_plugin.media.output import Job
@@ -33,8 +33,6 @@ class Tape:
 
     def __init__(self, movie: Movie, container: InputContainer, number: int, scratch: IO[bytes]) -> None:
         self.stream = container.streams.audio[number]
-        if self.stream.codec_context is None:
-            raise MediaError(f"{movie.path} has sound that V3 cannot decode; convert it to PCM, or write frames.")
         for other in container.streams:
             if other.index != self.stream.index:
                 other.discard = av.stream.Discard.all
@@ -64,17 +62,24 @@ class Tape:
             self._scratch.write(samples[max(0, self._first - position) :].tobytes())
 
     def _decode(self, container: InputContainer) -> Iterator[tuple[int, Samples]]:
-        to_doubles = av.AudioResampler("dbl", self.codec.layout, self.rate)
         position = None
         with reading(self._movie.path):
-            for frame in container.decode(self.stream):
+            for frame in self._as_doubles(container.decode(self.stream)):
                 if frame.time is not None:
                     stamped = round((frame.time - self._movie.start_seconds) * self.rate)
                     if position is None or abs(stamped - position) > GAP_SECONDS * self.rate:
                         position = stamped
-                for converted in to_doubles.resample(frame):
-                    yield position or 0, np.asarray(converted.to_ndarray(), np.float64).reshape(-1, self.channels)
-                    position = (position or 0) + converted.samples
+                yield position or 0, np.asarray(frame.to_ndarray(), np.float64).reshape(-1, self.channels)
+                position = (position or 0) + frame.samples
+
+    def _as_doubles(self, frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+        """In the track's opening layout and rate, which broadcasts and joined clips change midway."""
+        layout = self.codec.layout
+        for _, run in groupby(frames, lambda frame: (frame.format.name, frame.layout.name, frame.rate)):
+            resampler = av.AudioResampler("dbl", layout, self.rate)
+            for frame in run:
+                yield from resampler.resample(frame)
+            yield from resampler.resample(None)
 
 
 class Track:
@@ -101,8 +106,10 @@ class Track:
         stop = round(frames_written / self._job.rate * self._rate)
         edges = [*range(self._written, stop, BLOCK), stop]
         positions = [self._source_position(edge) for edge in edges]
+        # A frame's sound follows its time, so in reverse it is entered from its far end, one frame later.
+        frame_samples = float(self._tape.rate / self._job.rate)
         blocks = [
-            play(self._tape.read, start, (end - start) / count, count)
+            play(self._tape.read, start + frame_samples * (end < start), (end - start) / count, count)
             for start, end, count in zip(positions, positions[1:], np.diff(edges).tolist(), strict=False)
         ]
         if not blocks:
@@ -122,7 +129,7 @@ class Track:
 def open_tracks(movie: Movie, job: Job, output: OutputContainer, folder: Path, resources: ExitStack) -> list[Track]:
     """Add a stream to `output` for each of the movie's. Scratch files go in `folder`; `resources` closes them."""
     tracks = []
-    for number in range(movie.sound_tracks):
+    for number in movie.sound_tracks:
         with reading(movie.path):
             container = resources.enter_context(open_movie(movie.path))
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115

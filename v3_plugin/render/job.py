@@ -1,5 +1,6 @@
 """Files in, files out. Reading and analysis run ahead of the sampling, and writing runs behind it."""
 
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -56,7 +57,12 @@ def render_files(
                 codec=settings.codec,
             )
         )
-        write_frames(Renderer(settings, time_map, shot, output.window), frames, output.write, progress)
+        renderer = Renderer(settings, time_map, shot, output.window)
+        if any(renderer.misses_source(frame) for frame in (frames[0], frames[-1])):
+            logging.getLogger(__name__).warning(
+                "Zoom takes the view off the source, so frames are empty; Center is in fractions, such as 0.5,0.5."
+            )
+        write_frames(renderer, frames, output.write, progress)
         return Rendered(frames, size, shot.device)
 
 

@@ -57,5 +57,13 @@ class Renderer:
         needs = [self.shot.frames_needed(time, view, method=self.settings.method) for time in {early, late, *between}]
         return range(min(need.start for need in needs), max(need.stop for need in needs))
 
+    def misses_source(self, output_frame: Number) -> bool:
+        """Whether this frame's view lies wholly outside the source."""
+        view, layout = self.moment(output_frame)[1], self.shot.layout
+        return not (
+            -view.width * view.step_x < view.left < layout.width
+            and -view.height * view.step_y < view.top < layout.height
+        )
+
     def _view(self, zoom: Number) -> View:
         return View.framing(self.shot.layout.frame, self.size, float(zoom), self.settings.center).crop(self.window)
