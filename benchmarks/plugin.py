@@ -26,6 +26,7 @@ CASES = (("In-between", 5.5, 1.0), ("Real frame, zoom 2", 5.0, 2.0), ("In-betwee
 def through_plugin(host: Host) -> tuple[float, float]:
     """Seconds for the whole frame, and for hashing the images that it fetched, which is timed again alone."""
     events = host.do("render", 1)
+    host.do("render", 0)  # The plug-in remembers its plan for the last frame, which playback would not have.
     assert said(events, "rendered")[0][1] == str(OK), host.log
     hashing = host.do("hash", *(frame for _, frame in said(events, "fetch")))
     return float(said(events, "seconds")[0][0]), float(said(hashing, "seconds")[0][0])

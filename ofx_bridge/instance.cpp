@@ -68,7 +68,7 @@ std::string Instance::status(double time) {
   std::string text = "This is frame " + number(time) + ". The host gives the source's frames as " +
                      (range.empty() ? "unknown" : number(range[0]) + " to " + number(range[1])) + ". ";
   try {
-    text += "It shows source time " + number(Request(node_, "plan", time).send().number("source_time")) + ". ";
+    text += "It shows source time " + number(Request(node_, "plan", time).send().reply.number("source_time")) + ". ";
   } catch (const Failure& failure) {
     return text + failure.what();
   }
@@ -80,25 +80,37 @@ int Instance::time_domain(Properties out) {
   if (!node_.is_general) return ofx::REPLY_DEFAULT;
   const Numbers range = node_.source_range();
   Request request(node_, "length", range.empty() ? 0 : range[0]);
-  out.set("OfxImageEffectPropFrameRange", request.send().numbers("frames", 2));
+  out.set("OfxImageEffectPropFrameRange", request.send().reply.numbers("frames", 2));
   return ofx::OK;
 }
 
-Message Instance::plan(Properties in, bool with_regions) {
+// Hosts ask four things about each frame, some repeatedly. They do not report every change to a linked curve, so the
+// last plan is reused only once the host has given the same values again. A weights file may change unseen.
+Message Instance::plan(Properties in) {
   Request request(node_, "plan", time_of(in));
-  if (with_regions) request.fields.set("regions", 1);
-  return request.send();
+  if (asked_for_regions_) request.fields.set("regions", 1);
+  std::unique_lock lock(mutex_);
+  auto plan = last_plan_;
+  lock.unlock();
+  if (!plan || !request.fields.text("node.model").empty() || !request.repeats(*plan)) {
+    plan = std::make_shared<const Transcript>(request.send());
+    lock.lock();
+    last_plan_ = plan;
+  }
+  return plan->reply;
 }
 
 int Instance::region_of_definition(Properties in, Properties out) {
-  const Message reply = plan(in, true);
+  asked_for_regions_ = true;
+  const Message reply = plan(in);
   if (!reply.has("output_region")) return ofx::REPLY_DEFAULT;
   out.set("OfxImageEffectPropRegionOfDefinition", reply.numbers("output_region", 4));
   return ofx::OK;
 }
 
 int Instance::regions_of_interest(Properties in, Properties out) {
-  const Message reply = plan(in, true);
+  asked_for_regions_ = true;
+  const Message reply = plan(in);
   if (!reply.has("source_region")) return ofx::REPLY_DEFAULT;
   out.set("OfxImageClipPropRoI_Source", reply.numbers("source_region", 4));
   if (node_.motion) out.set("OfxImageClipPropRoI_Motion", reply.numbers("source_region", 4));
@@ -106,7 +118,7 @@ int Instance::regions_of_interest(Properties in, Properties out) {
 }
 
 int Instance::frames_needed(Properties in, Properties out) {
-  const Numbers needed = plan(in, false).numbers("needed", 2);
+  const Numbers needed = plan(in).numbers("needed", 2);
   out.set("OfxImageClipPropFrameRange_Source", needed);
   if (node_.motion && node_.parameters.integer("use_motion", time_of(in)))
     out.set("OfxImageClipPropFrameRange_Motion", needed);
@@ -114,7 +126,7 @@ int Instance::frames_needed(Properties in, Properties out) {
 }
 
 int Instance::is_identity(Properties in, Properties out) {
-  const Message reply = plan(in, false);
+  const Message reply = plan(in);
   if (!reply.has("copy_of")) return ofx::REPLY_DEFAULT;
   out.set("OfxPropName", "Source");
   out.set("OfxPropTime", reply.numbers("copy_of", 1));

@@ -1,6 +1,7 @@
 // The actions of one node. Any of them but `render` may throw: the host then takes its default, and the render that
 // follows meets the same problem and shows it.
 #pragma once
+#include <atomic>
 #include <mutex>
 
 #include "request.h"
@@ -18,13 +19,15 @@ class Instance {
   int render(Properties in);
 
  private:
-  Message plan(Properties in, bool with_regions);
+  Message plan(Properties in);
   void press(const std::string& button, double time);
   void save_model_version();
   std::string status(double time);
   void note_outcome(const std::string& failure);
 
   const Node node_;
+  std::atomic<bool> asked_for_regions_{false};  // From then on every plan has them, so that one serves all actions.
   std::mutex mutex_;
+  std::shared_ptr<const Transcript> last_plan_;
   std::string failure_;  // Of the last render; empty if it succeeded.
 };

@@ -32,6 +32,7 @@ class Message {
   void set(const std::string& name, Numbers numbers) { fields_[name] = std::move(numbers); }
   void set(const std::string& name, double number) { fields_[name] = Numbers{number}; }
 
+  bool operator==(const Message& other) const { return fields_ == other.fields_; }
   bool has(const std::string& name) const { return fields_.count(name); }
   bool is(const char* kind) const { return text("kind") == kind; }
   // These throw unless the field is there, with this type and length.

@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace {
@@ -36,27 +37,38 @@ Request::Request(const Node& node, const char* kind, double time) : fields(kind)
   node.parameters.describe(fields, time);
 }
 
-Message Request::send() {
-  return conversation_.run(fields, [this](const Message& question) { return answer(question); });
+Transcript Request::send() {
+  Transcript said{fields, {}, {}};
+  said.reply = conversation_.emplace().run(fields, [&](const Message& question) {
+    return said.questions_and_answers.emplace_back(question, answer(question)).second;
+  });
+  return said;
+}
+
+bool Request::repeats(const Transcript& earlier) {
+  const auto is_unchanged = [this](const auto& exchange) { return answer(exchange.first) == exchange.second; };
+  return fields == earlier.request &&
+         std::all_of(earlier.questions_and_answers.begin(), earlier.questions_and_answers.end(), is_unchanged);
 }
 
 void Request::render(const Image& output, const Box& window) {
   fields.set("window", window.edges());
   fields.set("output_region", node_.region_of(output).edges());
-  const Message reply = conversation_.run(
+  const Message reply = conversation_.emplace().run(
       fields, [this](const Message& question) { return answer(question); },
       [this] { return host.effects->abort(node_.effect) != 0; });
   if (reply.numbers("shape") != Numbers{double(window.height()), double(window.width()), 4})
     throw malformed("its picture has the wrong size");
-  output.fill(window, conversation_.shared(packed_size(window)));
+  output.fill(window, conversation_->shared(packed_size(window)));
 }
 
 Message Request::answer(const Message& question) {
   if (question.is("curves")) return node_.parameters.sample(question);
   if (question.is("regions")) return regions(question.numbers("frames"));
-  if (question.is("image")) return fetch(question);
+  // Hosts deliver images only while they render.
+  if (question.is("image") && fields.is("render")) return fetch(question);
   if (!question.is("pixels") || !fetched_ || !*fetched_) throw malformed("it asks what cannot be answered");
-  fetched_->copy_to(conversation_.shared(packed_size(fetched_->bounds())));
+  fetched_->copy_to(conversation_->shared(packed_size(fetched_->bounds())));
   fetched_.reset();
   return {};
 }

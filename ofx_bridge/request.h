@@ -21,13 +21,21 @@ struct Node {
   Box region_of(const Image& image) const { return is_general ? image.region() : image.bounds(); }
 };
 
+// A finished request: what was said on both sides.
+struct Transcript {
+  Message request, reply;
+  std::vector<std::pair<Message, Message>> questions_and_answers;
+};
+
 class Request {
  public:
   Request(const Node& node, const char* kind, double time);
 
   Message fields;
 
-  Message send();
+  Transcript send();
+  // Whether the engine would be told all that it was then, and so would reply the same. Asks only the host.
+  bool repeats(const Transcript& earlier);
   // Send, giving up if the host aborts, and fill the window with the picture that comes back.
   void render(const Image& output, const Box& window);
 
@@ -37,6 +45,6 @@ class Request {
   Message fetch(const Message& question);
 
   const Node& node_;
-  Conversation conversation_;
+  std::optional<Conversation> conversation_;
   std::optional<Image> fetched_;  // Only the latest, so that a long shutter does not hold the host's memory.
 };

@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -9,7 +10,7 @@ from ofx.plates import moving
 from ofx.stand_in import FAILED, OK, library_in, said
 
 from v3_plugin import Shot
-from v3_plugin.engine.parameters import PARAMETERS, PLUGIN_ID, Type
+from v3_plugin.engine.parameters import BY_NAME, PARAMETERS, PLUGIN_ID, Type
 from v3_plugin.engine.version import model_version
 from v3_plugin.field.model import shipped_model
 from v3_plugin.kernels.device import built_file
@@ -58,6 +59,34 @@ def test_the_windows_build_exports_the_entry_points_and_needs_only_the_systems_l
         "OfxGetNumberOfPlugins",
         "OfxGetPlugin",
     ]
+
+
+def test_the_manual_names_every_parameter():
+    page = (Path(__file__).parents[2] / "docs/openfx.md").read_text(encoding="utf-8")
+    assert [parameter.name for parameter in PARAMETERS if f"`{parameter.name}`" not in page] == []
+
+
+def test_saved_projects_keep_their_meaning():
+    """New parameters and choices may be added. Nothing here may change."""
+    defaults = {
+        **dict.fromkeys(["speed", "input_speed", "frame_curve", "zoom", "scale", "first_output_frame"], 1),
+        **dict.fromkeys(["shutter", "format_width", "format_height", "time_offset", "use_motion"], 0),
+        **dict.fromkeys(["use_input_range", "use_first_output_frame", "use_frames"], 0),
+        **{"input_range_first": 1, "input_range_last": 100, "frames_first": 1, "frames_last": 100},
+        **{"size_width": 1920, "size_height": 1080, "center": (0.5, 0.5), "model": "", "model_version": ""},
+    }
+    choices = {
+        "timing": (0, "Output Speed", "Input Speed", "Frame"),
+        "method": (2, "frame", "blend", "motion"),
+        "sizing": (0, "Scale", "Size"),
+        "quality": (1, "draft", "standard", "best"),
+        "encoding": (0, "auto", "linear", "log or display"),
+        "treat_as": (0, "colour", "data", "IDs"),
+        "device": (0, "auto", "cpu", "cuda"),
+    }
+    assert {name: BY_NAME[name].default for name in defaults} == defaults
+    for name, (default, *texts) in choices.items():
+        assert (BY_NAME[name].default, list(BY_NAME[name].choices[: len(texts)])) == (texts[default], texts)
 
 
 def test_reset_fills_in_the_input_range(nuke):

@@ -213,6 +213,14 @@ def test_a_real_frame_is_left_to_the_host(nuke):
     assert [nuke.render(frame).said("identity") for frame in (5, 6, 24)] == [[["3"]], [], [["12"]]]
 
 
+def test_a_curve_that_changes_unannounced_at_an_earlier_frame_changes_the_plan(nuke):
+    nuke.load(PLATE, 1)
+    nuke.set(speed={1: 1, 3: 1})
+    assert nuke.render(6).said("identity") == [["6"]]
+    nuke.set(speed={1: 2, 3: 1})
+    assert nuke.render(6).said("identity") == [["7"]]
+
+
 def test_the_length_follows_the_timing(nuke):
     nuke.do("range", 1001, 1096)
     lengths = []

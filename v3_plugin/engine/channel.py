@@ -15,6 +15,9 @@ from typing import NamedTuple
 from v3_plugin.engine import memory, protocol
 from v3_plugin.engine.protocol import Message, Value
 
+_NO_SIGNAL = getattr(socket, "MSG_NOSIGNAL", 0)
+"""A Python inside a host may not ignore SIGPIPE, which would end the host with its engine."""
+
 
 class Received(NamedTuple):
     lane: int
@@ -32,19 +35,23 @@ class Channel:
         self._sending = threading.Lock()
         if sys.platform != "win32":
             self._socket = socket.socket(fileno=reading)
+            self._socket.setblocking(True)  # Whatever default timeout a host's other scripts have set.
 
     def send(self, lane: int, fields: Mapping[str, Value], ticket: memory.Ticket | None = None) -> None:
         if ticket:
             fields = {**fields, "memory_size": ticket.size, "memory_name": ticket.name}
         data = memoryview(protocol.encode(lane, fields))
         with self._sending:
-            if sys.platform != "win32" and ticket:
-                try:
-                    data = data[socket.send_fds(self._socket, [data], [ticket.descriptor]) :]
-                finally:
-                    os.close(ticket.descriptor)
-            while data:
-                data = data[os.write(self._writing, data) :]
+            if sys.platform == "win32":
+                while data:
+                    data = data[os.write(self._writing, data) :]
+            else:
+                if ticket:
+                    try:
+                        data = data[socket.send_fds(self._socket, [data], [ticket.descriptor]) :]
+                    finally:
+                        os.close(ticket.descriptor)
+                self._socket.sendall(data, _NO_SIGNAL)
 
     def receive(self) -> Received:
         descriptors: list[int] = []

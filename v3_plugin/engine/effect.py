@@ -1,6 +1,7 @@
 """The plug-in's requests: how long the output is, what a frame needs, and the frame itself."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 
@@ -70,7 +71,8 @@ def plan(conversation: Conversation) -> Fields:
     if copies and (needed[0] == node.frame or not node.range_is_doubtful):
         reply["copy_of"] = needed[0]
     if "regions" in conversation.request:
-        reply |= _regions(conversation, frame, needed)
+        with suppress(SettingsError):  # The render meets it again and shows it, but needs its frames to get that far.
+            reply |= _regions(conversation, frame, needed)
     return reply
 
 

@@ -36,7 +36,11 @@ def _take_channel() -> Channel:
         sys.exit("v3-engine is started by V3's plug-in and panel; run `v3 doctor` to try it.")
     if sys.platform == "win32":
         channel = Channel(os.dup(0), os.dup(1))
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Whatever a library prints must stay out of the link.
+        # What a library prints must stay out of the link, and one that looks at standard input while it loads would
+        # wait behind our read.
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for standard in (0, 1):
+            os.dup2(nothing, standard)
         return channel
     else:
         os.closerange(3, min(os.sysconf("SC_OPEN_MAX"), 2**20))  # The host's files, sockets and licences.
