@@ -9,4 +9,5 @@
   KERNEL(splat, Carry)       \
   KERNEL(resolve, Carry)     \
   KERNEL(sample, Sample)     \
-  KERNEL(expose, Expose)
+  KERNEL(expose, Expose)     \
+  KERNEL(develop, Expose)

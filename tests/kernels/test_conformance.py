@@ -142,13 +142,23 @@ def test_carrying_is_repeatable_and_the_same_on_one_thread(device):
     np.testing.assert_allclose(carried(device, paths, 0.3), carried(Cpu(threads=1), paths, 0.3), atol=5e-3)
 
 
+def averaged(device, pictures, treatments, alpha=None):
+    out = device.empty(pictures.shape[1:], np.float32)
+    draws = [lambda target, picture=picture: target.__setitem__(..., device.upload(picture)) for picture in pictures]
+    operations.average(device, draws, out, treatments, alpha)
+    return fetch(device, out)
+
+
+def test_the_shutter_keeps_a_premultiplied_colour_at_any_coverage(device):
+    pictures = np.random.default_rng(0).uniform(-0.5, 1, (3, 5, 7, 1)).clip(0).astype(np.float32) * np.float32([0.5, 1])
+    treatments = Treatment.AVERAGE_AS_LIGHT, Treatment.AVERAGE
+    np.testing.assert_allclose(averaged(device, pictures, treatments, 1), pictures.mean(0), atol=2e-6)
+
+
 @given(seed=st.integers(0, 1000), count=st.integers(1, 5), gain=st.sampled_from([0.01, 1, 1000]))
 def test_the_shutter_averages_light_and_keeps_ids(device, seed, count, gain):
     pictures = gain * (np.random.default_rng(seed).random((count, 5, 7, 3), np.float32) - 0.02)
-    total = device.upload(np.full((5, 7, 3), np.nan, np.float32))
     treatments = Treatment.AVERAGE_AS_LIGHT, Treatment.AVERAGE, Treatment.KEEP_LAST
-    for index, picture in enumerate(pictures):
-        operations.expose(device, device.upload(picture), total, treatments, index, count)
     light = from_linear(to_linear(pictures[..., 0].copy()).mean(0))
     expected = np.dstack([light, pictures[..., 1].mean(0), pictures[-1, ..., 2]])
-    np.testing.assert_allclose(fetch(device, total), expected, rtol=2e-5, atol=2e-6 * gain)
+    np.testing.assert_allclose(averaged(device, pictures, treatments), expected, rtol=2e-5, atol=2e-6 * gain)

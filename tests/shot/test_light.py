@@ -113,11 +113,11 @@ def test_the_shutter_draws_an_even_streak_and_keeps_the_light(shot_of):
 
 @pytest.mark.parametrize("linear, grey", [(True, 0.5), (False, 0.7354)])
 def test_the_shutter_averages_in_linear_light(linear, grey):
-    frames = np.zeros((2, 8, 8, 4), np.float32)
+    frames = np.zeros((2, 8, 8, 3), np.float32)
     frames[1] = 1
     shot = Shot.from_arrays(np.repeat(frames, 20, 0), linear=linear)
     pixel = shot.sample(19.5, shutter=38, method="blend")[4, 4]
-    np.testing.assert_allclose(pixel, [grey, grey, grey, 0.5], atol=0.005)
+    np.testing.assert_allclose(pixel, grey, atol=0.005)
 
 
 def test_an_opaque_alpha_and_further_layers_do_not_change_the_colour(shot_of):

@@ -43,9 +43,7 @@ class Sample(Structure):
 
 
 class Expose(Structure):
-    _fields_ = _fields(
-        (c_void_p, "picture treatments sum"), (c_int, "row_floats"), (c_float, "weight"), (c_int, "is_first is_last")
-    )
+    _fields_ = _fields((c_void_p, "from to treatments alphas"), (c_int, "row_floats"), (c_float, "weight"))
 
 
 KERNELS: dict[str, type[Structure]] = {
@@ -54,4 +52,5 @@ KERNELS: dict[str, type[Structure]] = {
     "resolve": Carry,
     "sample": Sample,
     "expose": Expose,
+    "develop": Expose,
 }

@@ -1,6 +1,6 @@
 """The kernels as functions of device arrays: argument packing and launch sizes, shared by every device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -114,12 +114,26 @@ def sample(
     device.launch("sample", a, view.width, view.height)
 
 
-def expose(
-    device: Device, picture: DeviceArray, total: DeviceArray, treatments: Sequence[Treatment], index: int, count: int
+def average(
+    device: Device,
+    draws: Sequence[Callable[[DeviceArray], None]],
+    out: DeviceArray,
+    treatments: Sequence[Treatment],
+    alpha: int | None = None,
 ) -> None:
-    """Add picture number `index` of `count` to `total`, which holds their average after the last."""
-    height, width, channels = picture.shape
+    """Fill `out` with the average of the pictures that `draws` put there in turn. `alpha` is that channel's index."""
+    height, width, channels = out.shape
     row = device.upload(np.tile(np.array(treatments, np.int32), width))
-    addresses = map(device.address, (picture, row, total))
-    argument = arguments.Expose(*addresses, width * channels, 1 / count, index == 0, index == count - 1)
-    device.launch("expose", argument, width * channels, height)
+    pixel_starts = np.arange(0, width * channels, channels, np.int32).repeat(channels)
+    alphas = None if alpha is None else device.upload(pixel_starts + alpha)
+    total = device.empty(out.shape, np.float32)
+    total.fill(0)
+
+    def launch(kernel: str, *arrays: DeviceArray) -> None:
+        addresses = (_address(device, array) for array in (*arrays, row, alphas))
+        device.launch(kernel, arguments.Expose(*addresses, width * channels, 1 / len(draws)), width * channels, height)
+
+    for draw in draws:
+        draw(out)
+        launch("expose", out, total)
+    launch("develop", total, out)

@@ -2,8 +2,19 @@
 
 import os
 import weakref
+from collections.abc import Callable
 
 from v3_plugin.shot.shot import Shot
+
+
+_inherited: list[object] = []
+
+
+def _close(close: Callable[[], None], opener: int) -> None:
+    if os.getpid() == opener:
+        close()
+    else:  # After a fork, freeing a decoder would wait for ever for threads that only the parent has.
+        _inherited.append(close)
 
 
 def open_shot(
@@ -23,5 +34,5 @@ def open_shot(
     except BaseException:
         footage.close()
         raise
-    shot.on_close = weakref.finalize(shot, footage.close)
+    shot.on_close = weakref.finalize(shot, _close, footage.close, os.getpid())
     return shot

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from v3_plugin.shot.cache import Cache
 
@@ -16,7 +17,6 @@ class Prefetcher:
         self._most_waiting = 8 + 4 * threads
         self._waiting: set[Hashable] = set()
         self._lock = threading.Lock()
-        self._closed = False
 
     def start(self, key: Hashable, work: Callable[[], object]) -> None:
         """Queue the work that fills a cache entry. If the entry is there already, it counts as just used."""
@@ -30,12 +30,11 @@ class Prefetcher:
                 with self._lock:
                     self._waiting.remove(key)
 
-        with self._lock:
-            if not self._closed and key not in self._waiting and len(self._waiting) < self._most_waiting:
+        # The pool refuses work once it is closed, or the interpreter has begun to exit.
+        with self._lock, suppress(RuntimeError):
+            if key not in self._waiting and len(self._waiting) < self._most_waiting:
                 self._pool.submit(run)
                 self._waiting.add(key)
 
     def close(self) -> None:
-        with self._lock:
-            self._closed = True
         self._pool.shutdown(cancel_futures=True)

@@ -20,7 +20,7 @@ from v3_plugin.shot.arrays import ArraySource
 from v3_plugin.shot.cache import ENTRY_BYTES, Cache
 from v3_plugin.shot.frames import Frames
 from v3_plugin.shot.prefetch import Prefetcher
-from v3_plugin.shot.sampler import Sampler
+from v3_plugin.shot.sampler import SNAP, Sampler
 from v3_plugin.source import Layout, Picture, Source
 from v3_plugin.view import View, scaled_size
 
@@ -76,7 +76,7 @@ class Shot:
         self._prefetcher = Prefetcher(cache, min(core_count(), MOST_ANALYSIS_THREADS))
         analysis = Analysis(guiding, FLOW_SETTINGS[quality], self._device)
         self._sampler = Sampler(self._frames, analysis, weights, self._prefetcher)
-        self._last_time = float("nan")
+        self._last_time, self._process = float("nan"), os.getpid()
 
     @classmethod
     def from_arrays(
@@ -124,7 +124,7 @@ class Shot:
         view = View.framing(frame, scaled_size(frame, float(scale)), float(zoom), center)
         stride, self._last_time = now - self._last_time, now
         self.prefetch(now, view, method=method)
-        if 0 < abs(stride) <= 1:  # The shot is being played, so start on what comes next.
+        if SNAP < abs(stride) <= 1:  # The shot is being played, so start on what comes next.
             self.prefetch(now + round(1 / abs(stride)) * stride, view, method=method)
         if shutter:
             return self.expose(lambda place: (now + place * shutter, view), method=method, out=out)
@@ -180,6 +180,8 @@ class Shot:
 
     def close(self) -> None:
         """Stop background work, drop the shot's own cache, and close the files that `open_shot` opened."""
+        if os.getpid() != self._process:  # The threads to wait for, and the files, are the parent process's.
+            return
         self.abort()
         self._prefetcher.close()
         self._own_cache.clear()

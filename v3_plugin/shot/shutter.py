@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
-
-import numpy as np
 
 from v3_plugin.kernels import Device, DeviceArray, operations
 from v3_plugin.kernels.operations import Treatment
@@ -56,7 +55,6 @@ def expose(
     treatments = [
         {Role.COLOUR: light, Role.ID: Treatment.KEEP_LAST}.get(role, Treatment.AVERAGE) for role in layout.roles
     ]
-    picture = device.empty(out.shape, np.float32)
-    for index, (time, view) in enumerate(map(shutter, places)):
-        sampler.draw(sampler.moment(time, method), view, picture)
-        operations.expose(device, picture, out, treatments, index, len(places))
+    alpha = layout.roles.index(Role.ALPHA) if Role.ALPHA in layout.roles and not layout.linear else None
+    draws = [partial(sampler.draw, sampler.moment(time, method), view) for time, view in map(shutter, places)]
+    operations.average(device, draws, out, treatments, alpha)

@@ -7,12 +7,12 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 
 from v3_plugin.errors import ModelError
-from v3_plugin.media.output import staged
+from v3_plugin.media.output import staged, writing
 from v3_plugin.training.trainer import Trainer
 
 
 def write_whole(path: Path, data: bytes) -> None:
-    with staged(path) as temporary:
+    with staged(path) as temporary, writing(path):
         temporary.write_bytes(data)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 
 from v3_plugin.errors import DeviceError, ModelError
+from v3_plugin.media.output import writing
 from v3_plugin.shot.analysis import FLOW_SETTINGS
 from v3_plugin.training import checkpoint
 from v3_plugin.training.pictures import Pictures
@@ -38,7 +39,8 @@ def train(
     trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, _torch_device(device))
     run = {"shape": asdict(recipe.shape), "steps": recipe.steps, "seed": seed, "photos": pictures.digest}
     state, weights = folder / f"{quality}.checkpoint", folder / f"{quality}.safetensors"
-    folder.mkdir(parents=True, exist_ok=True)
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
     if state.exists():
         checkpoint.restore(state, trainer, run)
     elif weights.exists():

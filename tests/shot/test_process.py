@@ -1,4 +1,4 @@
-"""Memory and imports, each measured in a process of its own."""
+"""Memory, imports and lifetimes, each tried in a process of its own."""
 
 import subprocess
 import sys
@@ -57,3 +57,36 @@ v3_plugin.Shot.from_arrays(Pan(3, 64, 48, 3), device="cpu").sample(0.5, shutter=
 print(*{"torch", "av", "OpenImageIO", "PySide6"} & set(sys.modules))
 """
     assert run(program).split() == []
+
+
+@needs_linux
+def test_a_forked_process_is_told_to_open_its_own_shot_and_can(tmp_path):
+    program = f"""
+import multiprocessing, v3_plugin.cli.main
+for number in range(9):
+    cv2.imwrite(f"{tmp_path}/{{number}}.png", (Pan(9, 64, 48, 3)[number] * 255).astype(np.uint8))
+v3_plugin.cli.main.main(["render", "{tmp_path}", "{tmp_path}/shot.mp4"])
+shot = v3_plugin.open_shot("{tmp_path}/shot.mp4", device="cpu")
+expected = shot.sample(0.5)
+
+def in_child():
+    global shot
+    try:
+        shot.sample(0.5)
+    except v3_plugin.V3Error as error:
+        shot = v3_plugin.open_shot("{tmp_path}/shot.mp4", device="cpu")
+        return str(error), np.array_equal(shot.sample(0.5), expected)
+
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply_async(in_child).get(60))
+"""
+    assert "open it in each process that samples it.', True)" in run(program)
+
+
+def test_a_thread_that_outlives_the_main_one_can_still_sample():
+    program = """
+import threading
+shot = v3_plugin.Shot.from_arrays(Pan(3, 64, 48, 3), device="cpu")
+threading.Thread(target=lambda: (threading.main_thread().join(), print(shot.sample(0.5).shape))).start()
+"""
+    assert run(program).strip() == "(48, 64, 3)"
