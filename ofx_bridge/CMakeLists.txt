@@ -17,7 +17,8 @@ add_custom_command(
   DEPENDS declare.py ../v3_plugin/engine/parameters.py ../v3_plugin/engine/protocol.py ${declarations}
   VERBATIM)
 
-add_library(v3_ofx MODULE engine.cpp host.cpp instance.cpp message.cpp parameters.cpp plugin.cpp request.cpp "${declared}")
+add_library(v3_ofx MODULE
+  engine.cpp host.cpp instance.cpp message.cpp parameters.cpp plugin.cpp request.cpp "${declared}")
 target_include_directories(v3_ofx PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(v3_ofx PRIVATE -Wall -Wextra)
 target_link_libraries(v3_ofx PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
@@ -36,7 +37,8 @@ else()
   string(REPLACE "_" "-" architecture "Linux-${CMAKE_SYSTEM_PROCESSOR}")
   target_sources(v3_ofx PRIVATE process_posix.cpp)
   # Never unmapped, because a host may close the library without the Unload action while our thread runs in it.
-  target_link_options(v3_ofx PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
+  target_link_options(v3_ofx PRIVATE
+    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
 endif()
 set_target_properties(v3_ofx PROPERTIES
   PREFIX "" OUTPUT_NAME V3 SUFFIX .ofx LIBRARY_OUTPUT_DIRECTORY "${bundle}/Contents/${architecture}")

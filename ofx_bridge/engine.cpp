@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "declared.h"
+#include "engine_process.h"
 
 namespace {
 

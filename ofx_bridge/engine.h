@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "message.h"
-#include "process.h"
 
 class Engine;
 

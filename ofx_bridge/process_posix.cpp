@@ -11,13 +11,14 @@
 
 #include <cerrno>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "engine_process.h"
 #include "message.h"
-#include "process.h"
 
 #ifdef __APPLE__
 #include <crt_externs.h>

@@ -6,8 +6,8 @@
 #include <system_error>
 #include <vector>
 
+#include "engine_process.h"
 #include "message.h"
-#include "process.h"
 
 namespace {
 

@@ -82,7 +82,8 @@ void load_frame(const Words& words) {
   const Rect bounds{stoi(words[4]), stoi(words[5]), stoi(words[6]), stoi(words[7])};
   const auto picture = std::make_shared<Picture>(bounds, bounds);
   std::ifstream file(words[3], std::ios::binary);
-  for (int y = bounds.y2; y-- > bounds.y1;) file.read(reinterpret_cast<char*>(picture->at(bounds.x1, y)), 16 * bounds.width());
+  for (int y = bounds.y2; y-- > bounds.y1;)
+    file.read(reinterpret_cast<char*>(picture->at(bounds.x1, y)), 16 * bounds.width());
   current->clips.at(words[1]).frames[stoi(words[2])] = session.mode == Mode::Fusion ? trimmed(*picture) : picture;
 }
 
@@ -97,7 +98,8 @@ void render_to(Node& node, double time, const std::string& path) {
   for (int value : {status, bounds.x1, bounds.y1, bounds.x2, bounds.y2}) result += "\t" + std::to_string(value);
   session.note(result);
   std::ofstream file(path, std::ios::binary);
-  for (int y = bounds.y2; y-- > bounds.y1;) file.write(reinterpret_cast<char*>(picture->at(bounds.x1, y)), 16 * bounds.width());
+  for (int y = bounds.y2; y-- > bounds.y1;)
+    file.write(reinterpret_cast<char*>(picture->at(bounds.x1, y)), 16 * bounds.width());
 }
 
 // What hashing these source frames costs the plug-in.
@@ -161,7 +163,8 @@ void obey(const Words& words) {
     act(*current, "OfxActionInstanceChanged", &in);
   } else if (command == "length") {
     if (act(*current, "OfxImageEffectActionGetTimeDomain", nullptr, &out) == ofx::OK)
-      for (int end : {0, 1}) session.note("end\t" + std::to_string(number_in(out, "OfxImageEffectPropFrameRange", end)));
+      for (int end : {0, 1})
+        session.note("end\t" + std::to_string(number_in(out, "OfxImageEffectPropFrameRange", end)));
   } else if (command == "render") {
     session.polls = 0;
     render_to(*current, stod(words[1]), words.size() > 2 ? words[2] : "");

@@ -158,8 +158,12 @@ ofx::PropertySuite property_suite() {
 
 ofx::ImageEffectSuite effect_suite() {
   ofx::ImageEffectSuite suite{};
-  suite.getPropertySet = [](ofx::Effect effect, ofx::Props* out) { return *out = node_of(effect).properties.handle(), 0; };
-  suite.getParamSet = [](ofx::Effect effect, ofx::ParamSet* out) { return *out = reinterpret_cast<ofx::ParamSet>(effect), 0; };
+  suite.getPropertySet = [](ofx::Effect effect, ofx::Props* out) {
+    return *out = node_of(effect).properties.handle(), 0;
+  };
+  suite.getParamSet = [](ofx::Effect effect, ofx::ParamSet* out) {
+    return *out = reinterpret_cast<ofx::ParamSet>(effect), 0;
+  };
   suite.clipDefine = [](ofx::Effect effect, const char* name, ofx::Props* out) {
     return *out = node_of(effect).clips[name].properties.handle(), 0;
   };
