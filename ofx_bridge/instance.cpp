@@ -39,6 +39,10 @@ int Instance::changed(Properties in) {
       host.tell(node_.effect, "OfxMessageError", failure.what());
     }
   } else if (reason == "OfxChangeUserEdited" && name != "model_version") {
+    {
+      const std::lock_guard lock(mutex_);
+      told_.clear();
+    }
     // A node that nobody has edited copies its input, whatever the model.
     if (name == "model" || node_.parameters.text("model_version").empty()) save_model_version();
   }
@@ -118,7 +122,19 @@ int Instance::regions_of_interest(Properties in, Properties out) {
 }
 
 int Instance::frames_needed(Properties in, Properties out) {
-  const Numbers needed = plan(in).numbers("needed", 2);
+  Message reply;
+  try {
+    reply = plan(in);
+  } catch (const Failure& failure) {
+    const std::lock_guard lock(mutex_);
+    undeclared_[time_of(in)] = failure.what();
+    throw;
+  }
+  {
+    const std::lock_guard lock(mutex_);
+    undeclared_.erase(time_of(in));
+  }
+  const Numbers needed = reply.numbers("needed", 2);
   out.set("OfxImageClipPropFrameRange_Source", needed);
   if (node_.motion && node_.parameters.integer("use_motion", time_of(in)))
     out.set("OfxImageClipPropFrameRange_Motion", needed);
@@ -130,8 +146,15 @@ int Instance::is_identity(Properties in, Properties out) {
   if (!reply.has("copy_of")) return ofx::REPLY_DEFAULT;
   out.set("OfxPropName", "Source");
   out.set("OfxPropTime", reply.numbers("copy_of", 1));
-  note_outcome("");
+  const std::lock_guard lock(mutex_);
+  failure_.clear();  // Not `told_`: a copy does not show that the frames around it have stopped failing.
   return ofx::OK;
+}
+
+// A new engine could render what a crashed one failed to plan, but from frames that the host may then withhold.
+void Instance::check_declared(double time) {
+  const std::lock_guard lock(mutex_);
+  if (const auto failed = undeclared_.extract(time)) throw Failure(failed.mapped());
 }
 
 int Instance::render(Properties in) {
@@ -142,6 +165,7 @@ int Instance::render(Properties in) {
     const Numbers asked = in.integers("OfxImageEffectPropRenderWindow", 4);
     window = asked.empty() ? output->bounds() : Box(asked).within(output->bounds());
     if (window.is_empty()) return ofx::OK;
+    check_declared(time_of(in));
     const Numbers scale = in.doubles("OfxImageEffectPropRenderScale", 2);
     Request request(node_, "render", time_of(in));
     request.fields.set("render_scale", scale.empty() ? Numbers{1, 1} : scale);
@@ -163,7 +187,8 @@ int Instance::render(Properties in) {
 void Instance::note_outcome(const std::string& failure) {
   {
     const std::lock_guard lock(mutex_);
-    if (without_digits(std::exchange(failure_, failure)) == without_digits(failure) || failure.empty()) return;
+    failure_ = failure;
+    if (std::exchange(told_, without_digits(failure)) == without_digits(failure) || failure.empty()) return;
   }
   // Resolve logs standard output and drops standard error, and its dialogs would stall a render.
   std::FILE* log = host.hides_failures() ? stdout : stderr;

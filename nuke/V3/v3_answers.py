@@ -8,15 +8,14 @@ import math
 import sys
 from bisect import bisect_left
 from collections.abc import Mapping
-from fractions import Fraction
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from v3_plugin.engine.parameters import TIMINGS
+from v3_plugin.engine.parameters import TIMINGS, as_typed
 from v3_plugin.errors import SettingsError, V3Error
 from v3_plugin.settings import SETTINGS, Settings
-from v3_plugin.timing import Curve, Number, TimeMap, to_number
+from v3_plugin.timing import Curve, Number, TimeMap
 
 Keys = list[tuple[float, float]]
 Knobs = Mapping[str, Any]
@@ -26,10 +25,12 @@ _RGBA = ("rgba.red", "rgba.green", "rgba.blue", "rgba.alpha")
 _PASSED_AS_THEY_ARE = ("method", "shutter", "quality", "device", "model")
 
 
-def model_version() -> str:
+def model_version(model: str = "") -> str:
+    """`model` is the path of a node's own weights, if it has any."""
     from v3_plugin.engine import version
+    from v3_plugin.field.model import load_model
 
-    return version.model_version()
+    return version.model_version(load_model(model) if model else None)
 
 
 def times(knobs: Knobs, curve: Keys, endless_last: int) -> dict[str, Any]:
@@ -120,14 +121,7 @@ def _lead(knobs: Knobs) -> int:
 
 def _in_core_frames(name: str, curve: Keys, lead: int) -> list[tuple[Number, Number]]:
     shift = 0 if name == "input_speed" else lead  # That one is keyed on source frames.
-    return [(_exact(frame - shift), _exact(value)) for frame, value in curve]
-
-
-def _exact(value: float) -> Number:
-    """A knob holds 1/3 as a float. As a fraction again, it lands on every real frame."""
-    number = to_number(value)
-    simple = Fraction(number).limit_denominator(1000)
-    return simple if abs(float(simple) - value) < 1e-12 else number
+    return [(as_typed(frame - shift), as_typed(value)) for frame, value in curve]
 
 
 def main() -> None:

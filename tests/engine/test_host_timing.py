@@ -46,6 +46,26 @@ def test_the_length_is_the_cores(engine, label, curve):
     assert engine.output_range(node, (1, 200)) == (frames[0], frames[-1])
 
 
+@pytest.mark.parametrize("label", ["Output Speed", "Input Speed"])
+@pytest.mark.parametrize(
+    ("speed", "typed"), [(1 / 3, "1/3"), (0.3333333333, "1/3"), (0.6666666667, "2/3"), (960 / 1001, "960/1001")]
+)
+def test_a_speed_typed_as_a_fraction_has_the_length_and_real_frames_of_v3_render(engine, label, speed, typed):
+    ratio, source = Fraction(typed), (1, 1920)
+    frames = Settings(speed=typed).time_map(*source).frames
+    for value in (speed, lambda _: speed):
+        node = {"timing": label, TIMINGS[label]: value}
+        assert engine.output_range(node, source) == (frames[0], frames[-1])
+        assert engine.plan(node, 1 + ratio.denominator, source).source_time == 1 + ratio.numerator
+
+
+def test_input_speed_is_not_read_beyond_the_input_range(engine):
+    node = {"timing": "Input Speed", "input_speed": lambda frame: 1 - frame / 100}
+    frames = Settings(input_speed="0:1,96:0.04").time_map(0, 95).frames
+    assert engine.output_range(node, (0, 95)) == (0, frames[-1])
+    assert engine.plan(node, frames[-1], (0, 95)).source_time == 95
+
+
 def test_a_stepped_key_still_lands_on_real_frames(engine):
     node = {"speed": lambda frame: 1 if frame < 11 else 0.25}
     assert engine.plan(node, 19, (1, 100)) == (13, range(13, 14))

@@ -4,6 +4,7 @@ import math
 import os
 import runpy
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -19,6 +20,7 @@ from ofx.stand_in import said
 from v3_plugin.engine.client import Engine
 from v3_plugin.engine.parameters import PLUGIN_ID, PLUGIN_VERSION, TIMINGS
 from v3_plugin.engine.version import model_version
+from v3_plugin.field.model import load_model, shipped_model
 from v3_plugin.install import folders
 
 SOURCE = Path(__file__).parents[2] / "nuke"
@@ -98,8 +100,9 @@ def test_the_read_out_and_the_range_follow_an_editorial_ramp(nuke):
     node = drop(nuke)
     nuke.edit(node, speed=0.25)
     assert downstream_range(node) == (1001, 1384) and len(node["source_time"].keys) < 8
-    nuke.edit(node, speed=1 / 3)
-    assert downstream_range(node) == (1001, 1288)
+    for third in (1 / 3, 0.3333333333):  # As typed, and as saved.
+        nuke.edit(node, speed=third)
+        assert downstream_range(node) == (1001, 1288)
     nuke.edit(node, speed=RAMP, use_frames=True, frames_last=1200)
     assert downstream_range(node) == (1001, 1200)
     assert [node["source_time"].getValueAt(n) for n in (1025, 1033, 1041, 1200)] == [1025, 1031.5, 1035, 1074.75]
@@ -178,14 +181,34 @@ def test_a_new_layer_is_left_out_and_announced_until_the_layers_are_updated(nuke
 def test_every_plugin_inside_has_the_nodes_settings_and_its_layers_treatment(nuke):
     crypto = [f"crypto_object00.{name}" for name in ("red", "green", "blue", "alpha")]
     node = drop(nuke, layers=["depth.Z", *crypto, "N.x", "N.y", "N.z", "mask.a", "spec.red", "spec.green", "spec.blue"])
-    nuke.edit(node, speed=0.5, model="/weights/own.safetensors", model_version="old")
+    nuke.edit(node, speed=0.5, model_version="old")
     nuke.press(node, "update_model_version")
     picture, *others = (inner for inner in node.nodes() if inner.Class() == PLUGIN)
     assert [inner["treat_as"].value() for inner in others] == ["colour", "data", "IDs", "IDs"]
     for inner in others:
         differing = {name for name, knob in inner.knobs().items() if knob.value() != picture[name].value()}
         assert differing - {"treat_as"} == {"use_motion"} and inner.input(1) is picture.input(1)
-    assert (picture["model"].value(), picture["model_version"].value()) == ("/weights/own.safetensors", model_version())
+    assert picture["model_version"].value() == model_version()
+
+
+def test_a_nodes_own_weights_are_held_to_their_digest_in_every_layer(nuke, tmp_path):
+    node, path = drop(nuke, layers=["depth.Z"]), tmp_path / "own.safetensors"
+
+    def inside():
+        return {(one["model"].value(), one["model_version"].value()) for one in node.nodes() if one.Class() == PLUGIN}
+
+    first = shipped_model("draft")
+    path.write_bytes(first.to_bytes())
+    nuke.edit(node, model=str(path))
+    saved = model_version(load_model(path))
+    assert inside() == {(str(path), saved)}
+    path.write_bytes(replace(first, tensors={name: 2 * value for name, value in first.tensors.items()}).to_bytes())
+    nuke.event(node, "showPanel")
+    assert inside() == {(str(path), saved)}
+    nuke.press(node, "update_model_version")
+    assert inside() == {(str(path), model_version(load_model(path)))} != {(str(path), saved)}
+    nuke.edit(node, model="/no/such")
+    assert {model for model, _ in inside()} == {"/no/such"}
 
 
 @pytest.fixture(scope="module")

@@ -159,6 +159,22 @@ def test_a_missing_engine_shows_on_every_frame_and_is_told_once(start_host, mode
         assert "does not start" in host.edit("show_status")
 
 
+def test_a_failure_is_not_told_again_after_each_real_frame_but_is_after_an_edit(nuke):
+    half_speed(nuke).set(use_motion=1)
+    assert [bool(nuke.render(frame).complaint) for frame in range(2, 7)] == [True, False, False, False, False]
+    nuke.edit("use_motion")
+    assert_shown(nuke, nuke.render(6), "untick Use Motion Clip")
+
+
+def test_a_frame_whose_plan_was_lost_in_a_crash_fails_and_fetches_nothing_undeclared(start_host, tmp_path):
+    engine = tmp_path / "engine"
+    engine.write_text(f'#!/bin/sh\n[ -e "$0.ran" ] && exec "{default_executable()}"\n: > "$0.ran"\nexit 3\n')
+    engine.chmod(0o700)
+    with start_host("resolve", V3_ENGINE=engine) as host:
+        assert_shown(host, half_speed(host).render(6), "engine stopped (status 3)")
+        assert_right(host)
+
+
 def header(version=protocol.VERSION, lane=0, size=0):
     return protocol.HEADER.pack(protocol.MAGIC, version, lane, size)
 

@@ -113,6 +113,15 @@ def test_a_clip_far_from_its_reported_range_is_retimed_once_its_start_is_given(n
     assert_renders(resolve, v3_render(PLATE, 7001, "--speed", 0.5))
 
 
+def test_a_frame_curve_needs_no_range_for_its_pictures_and_then_claims_no_length(node_in):
+    fusion = node_in("fusion")
+    fusion.load(PLATE, 7001, report=False)
+    fusion.set(timing="Frame", frame_curve={1: 1, 9: 5}, time_offset=7000, shutter=1, use_first_output_frame=1)
+    flags = "--frame-curve", "7001:7001,7009:7005", "--shutter", 1, "--frames", "7004-7005"
+    assert_renders(fusion, v3_render(PLATE, 7001, *flags), shift=-7000)
+    assert fusion.length() == ()
+
+
 def test_frames_that_fusion_reports_but_cannot_deliver_end_the_clip(node_in):
     fusion = node_in("fusion")
     fusion.load(PLATE[:4], 1)

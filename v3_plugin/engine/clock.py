@@ -32,7 +32,8 @@ class Clock:
         self._start = self.first
         if node["use_first_output_frame"] and self._temporal:
             (self._start,) = node.host_frames("first_output_frame")
-        self._shift = self.first - self._start
+        # A Frame curve gives the times itself, so with no Input Range there is no start to line up.
+        self._shift = 0 if self.first == -MAX_FRAME else self.first - self._start
         self.frame = node.frame + self._shift
         half = node["shutter"] / 2
         self._opens, self._closes = math.floor(node.frame - half), math.ceil(node.frame + half)
@@ -51,9 +52,9 @@ class Clock:
             first, last = math.ceil(reported[0]), math.floor(reported[1])
             if first <= now <= last or not node.range_is_doubtful:
                 return first, last
+        self._guessed = True
         if self._name == "frame_curve":
             return -MAX_FRAME, MAX_FRAME
-        self._guessed = True
         return now - _GUESSED_HANDLES, now + _GUESSED_HANDLES
 
     def zoom(self) -> Curve:
@@ -102,7 +103,7 @@ class Clock:
     def _over(self, span: int) -> TimeMap:
         """The time map of the first `span` frames of the timing curve."""
         if self._name == "input_speed":
-            return self._map(self._read(self._name, self.first, self.first + span, 0))
+            return self._map(self._read(self._name, self.first, min(self.first + span, self.last + 1), 0))
         start = self._start - _whole_blocks(self._start - self._opens) if self._opens < self._start else self._start
         lift = self._node["time_offset"] if self._name == "frame_curve" else 0
         return self._map(self._read(self._name, start, self._start + span, self._shift, lift))
@@ -110,12 +111,12 @@ class Clock:
     def _while_open(self, name: str, lift: int = 0) -> Curve:
         if self._node["shutter"]:
             return self._read(name, self._opens, self._closes, self._shift, lift)
-        return constant(self._node[name] + lift)
+        return constant(self._node[name], lift)
 
     def _read(self, name: str, start: int, end: int, shift: int, lift: int = 0) -> Curve:
         if self._temporal and is_keyed(self._conversation, name):
             return read_curve(self._conversation, name, start, end, shift, lift)
-        return constant(self._node[name] + lift)
+        return constant(self._node[name], lift)
 
     def _map(self, curve: Curve) -> TimeMap:
         return _time_map(self._name, curve, self.first, self.last)

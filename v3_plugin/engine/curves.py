@@ -1,14 +1,13 @@
 """A host's animation as a `Curve`. Only its values are asked for: keys say nothing of expressions, links or easing."""
 
 import struct
-from fractions import Fraction
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from v3_plugin.engine.conversation import Conversation
-from v3_plugin.engine.parameters import BY_NAME
+from v3_plugin.engine.parameters import BY_NAME, as_typed
 from v3_plugin.errors import SettingsError
 from v3_plugin.timing import MAX_KEYS, Curve
 
@@ -24,9 +23,8 @@ _STRAIGHT = 1e-13
 Numbers = NDArray[np.float64]
 
 
-def constant(value: float) -> Curve:
-    """The shortest decimal that gives the float is what was typed, so 0.1 times 15 is a tie here as in `v3 render`."""
-    return Curve.constant(Fraction(repr(value)))
+def constant(value: float, lift: int) -> Curve:
+    return Curve.constant(as_typed(value) + lift)
 
 
 def is_keyed(conversation: Conversation, name: str) -> bool:
@@ -71,7 +69,7 @@ def read_curve(conversation: Conversation, name: str, start: int, end: int, shif
         jumps = np.abs(fine[:, -1, 1] - values[bent + 1]) > _JUMP
         keys = np.concatenate([keys, fine[:, :-1].reshape(-1, 2), fine[jumps, -1]])
     if (keys[:, 1] == values[0]).all():
-        return constant(float(values[0] + lift))
+        return constant(float(values[0]), lift)
     return _curve((keys + np.array([shift, lift])).tobytes())
 
 

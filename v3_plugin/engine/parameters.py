@@ -20,9 +20,10 @@ The clips are `Source`, `Output` and, in the general context, the optional `Moti
 
 from dataclasses import dataclass
 from enum import Enum
+from fractions import Fraction
 
 from v3_plugin.settings import SETTINGS, Kind, Setting
-from v3_plugin.timing import MAX_FRAME
+from v3_plugin.timing import MAX_FRAME, Number, to_number
 from v3_plugin.view import MAX_SIDE
 
 PLUGIN_ID = "org.v3plugin.retimezoom"
@@ -213,3 +214,13 @@ PARAMETERS: tuple[Parameter, ...] = (
 """In the order of the host's panel."""
 
 BY_NAME = {parameter.name: parameter for parameter in PARAMETERS}
+
+
+def as_typed(value: float) -> Number:
+    """The fraction that a host's float stands for, if it is a simple one, so that it means what it does in `v3 render`.
+
+    1/3 then lands on every real frame, even from a project that saved it as 0.3333333333, and 0.1 times 15 is a tie.
+    """
+    number = to_number(value)
+    simple = Fraction(number).limit_denominator(10_000)
+    return simple if abs(float(simple) - value) < 1e-9 else number

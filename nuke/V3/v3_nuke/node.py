@@ -97,8 +97,11 @@ def _reset_input_range(group: nuke.Group) -> None:
 
 
 def _use_installed_model(group: nuke.Group) -> None:
-    group["model_version"].setValue(ask("model_version"))
-    layers.pass_texts_in(group)
+    forget_answers()  # A weights file may have been replaced.
+    try:
+        group["model_version"].setValue(ask("model_version", model=group["model"].evaluate() or ""))
+    finally:  # Weights that cannot be read go in too, so that the render fails and does not use the old ones.
+        layers.pass_texts_in(group)
 
 
 def _fill_in(group: nuke.Group) -> None:
@@ -118,6 +121,8 @@ def _update_inside(group: nuke.Group) -> None:
     if _is_live(group):
         if group.input(0) and not layers.are_current(group):
             layers.rebuild(group)
+        if group["model"].value() != group.node("Picture")["model"].value():
+            _use_installed_model(group)  # As the plug-in does when its own Model is edited.
         layers.pass_texts_in(group)
 
 
