@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-BUILT_FROM := pyproject.toml CMakeLists.txt $(shell find shaders ofx_bridge nuke resolve -type f ! -name '*.pyc' ! -name '* *')
+BUILT_FROM := pyproject.toml CMakeLists.txt shaders ofx_bridge nuke resolve \
+	v3_plugin/settings.py v3_plugin/engine/parameters.py v3_plugin/engine/protocol.py
 
 .PHONY: demo test lint environment
 
@@ -16,9 +17,10 @@ lint: environment
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-environment: .venv/built
-
-.venv/built: $(BUILT_FROM) v3_plugin/settings.py v3_plugin/engine/parameters.py
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
-	touch $@
+# `find` decides what is stale, since make cannot depend on names with spaces.
+environment:
+	@if [ ! -f .venv/built ] || [ -n "$$(find $(BUILT_FROM) -type f ! -name '*.pyc' -newer .venv/built)" ]; then \
+		echo "Building V3 in .venv"; \
+		{ [ -x $(BIN)/pip ] || $(PYTHON) -m venv .venv; } && \
+		$(BIN)/pip install --quiet --editable '.[dev]' && touch .venv/built; \
+	fi

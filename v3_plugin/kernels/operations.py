@@ -124,7 +124,7 @@ def average(
     """Fill `out` with the average of the pictures that `draws` put there in turn. `alpha` is that channel's index."""
     height, width, channels = out.shape
     row = device.upload(np.tile(np.array(treatments, np.int32), width))
-    pixel_starts = np.arange(0, width * channels, channels, np.int32).repeat(channels)
+    pixel_starts = np.arange(0, width * channels, channels, dtype=np.int32).repeat(channels)
     alphas = None if alpha is None else device.upload(pixel_starts + alpha)
     total = device.empty(out.shape, np.float32)
     total.fill(0)

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from v3_plugin.shot.shot import Shot
 
-
 _inherited: list[object] = []
 
 
