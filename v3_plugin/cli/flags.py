@@ -3,20 +3,28 @@
 import argparse
 from collections.abc import Callable
 
-from v3_plugin.settings import SETTINGS, Kind, Setting, Settings
+from v3_plugin.declaration import Kind, Setting
+from v3_plugin.settings import SETTINGS, Settings
 from v3_plugin.timing import format_number
 
 CURVE_HELP = (
     "K is a number (0.25, 1/3, 25%), keys joined by straight lines (1025:1,1041:0.25), "
     "or a text file with a frame and a value on each line."
 )
-_PLACEHOLDERS = {Kind.NUMBER: "N", Kind.POINT: "X,Y", Kind.SIZE: "WxH", Kind.RANGE: "A-B", Kind.FILE: "FILE"}
+_PLACEHOLDERS = {
+    Kind.NUMBER: "N",
+    Kind.POINT: "X,Y",
+    Kind.SIZE: "WxH",
+    Kind.RANGE: "A-B",
+    Kind.FRAMES: "LIST",
+    Kind.FILE: "FILE",
+}
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", CURVE_HELP)
     for setting in SETTINGS:
-        default = f" Default: {_default(setting)}." if setting.default is not None else ""
+        default = f" Default: {_default(setting)}." if _default(setting) else ""
         text = f"{setting.label}. {setting.help}{default}"
         group.add_argument(setting.flag, metavar=_placeholder(setting), help=text.replace("%", "%%"))
 
@@ -53,4 +61,4 @@ def _placeholder(setting: Setting) -> str:
 
 def _default(setting: Setting) -> str:
     parts = setting.default if isinstance(setting.default, tuple) else (setting.default,)
-    return ",".join(part if isinstance(part, str) else format_number(part) for part in parts if part is not None)
+    return ",".join(format_number(part) if isinstance(part, float) else str(part) for part in parts if part is not None)

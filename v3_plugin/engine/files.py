@@ -9,6 +9,7 @@ from v3_plugin.errors import SettingsError
 from v3_plugin.media import Footage, open_footage
 from v3_plugin.settings import SETTINGS, Settings
 from v3_plugin.source import Picture
+from v3_plugin.timing import FrameList
 from v3_plugin.view import Window
 
 MOST_OPEN = 8
@@ -33,14 +34,14 @@ class Files:
 
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
-        self._open: dict[tuple[str, tuple[int, int] | None], _Opened] = {}
+        self._open: dict[tuple[str, tuple[int, int] | None, FrameList], _Opened] = {}
 
     def open(self, conversation: Conversation) -> Fields:
         path = conversation.request.text("path")
         with self._workshop.turn(conversation):
             for key in [key for key in self._open if key[0] == path]:
                 self._open.pop(key).footage.close()
-            footage = self._opened(path, None).footage
+            footage = self._opened(path, Settings()).footage
         return {
             "extent": (footage.first, footage.last, *footage.layout.frame[2:]),
             "channels": "\0".join(footage.channels),
@@ -59,13 +60,14 @@ class Files:
         settings = Settings(**typed)
         window = Window(*request.integers("window", 4)) if request.numbers("window") else None
         with self._workshop.turn(conversation):
-            source = self._opened(request.text("path"), settings.input_range)
+            source = self._opened(request.text("path"), settings)
             time_map = settings.time_map(source.footage.first, source.footage.last)
             return self._workshop.draw(conversation, (source, None), settings, time_map, request.frame(), window)
 
-    def _opened(self, path: str, frames: tuple[int, int] | None) -> _Opened:
-        key = path, frames
-        self._open[key] = source = self._open.pop(key, None) or _Opened(open_footage(path, frames=frames))
+    def _opened(self, path: str, settings: Settings) -> _Opened:
+        frames, bad = settings.input_range, settings.bad_frames
+        key = path, frames, bad
+        self._open[key] = source = self._open.pop(key, None) or _Opened(open_footage(path, frames=frames, bad=bad))
         if len(self._open) > MOST_OPEN:
             self._open.pop(next(iter(self._open))).footage.close()
         return source

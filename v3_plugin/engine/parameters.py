@@ -22,7 +22,8 @@ from dataclasses import dataclass
 from enum import Enum
 from fractions import Fraction
 
-from v3_plugin.settings import SETTINGS, Kind, Setting
+from v3_plugin.declaration import Kind, Setting
+from v3_plugin.settings import SETTINGS
 from v3_plugin.timing import MAX_FRAME, Number, to_number
 from v3_plugin.view import MAX_SIDE
 

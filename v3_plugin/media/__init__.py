@@ -11,15 +11,18 @@ from v3_plugin.media.formats import DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMAT
 from v3_plugin.media.output import Job, Output
 from v3_plugin.media.sequences import find_sequence, pattern_of
 from v3_plugin.settings import CODECS
+from v3_plugin.timing import NO_FRAMES, FrameList
 from v3_plugin.view import check_size
 
 __all__ = ["Footage", "Output", "open_footage", "open_output"]
 
 
-def open_footage(path: str | os.PathLike[str], *, frames: tuple[int, int] | None = None) -> Footage:
+def open_footage(
+    path: str | os.PathLike[str], *, frames: tuple[int, int] | None = None, bad: FrameList = NO_FRAMES
+) -> Footage:
     """Open a movie, a still, or a sequence given as a pattern, one frame's name or a folder.
 
-    `frames` is the Input Range, both ends included. Nothing outside it is read or required.
+    `frames` is the Input Range, both ends included. Nothing outside it is read or required, nor are the `bad` frames.
     """
     path = _named(path, "input")
     if frames is not None and frames[0] > frames[1]:
@@ -28,14 +31,14 @@ def open_footage(path: str | os.PathLike[str], *, frames: tuple[int, int] | None
         if path.is_dir() or path.suffix.lower() in STILL_FORMATS:
             from v3_plugin.media.still_reader import Stills
 
-            return Stills(*find_sequence(path), frames)
+            return Stills(*find_sequence(path), frames, bad)
         if not path.is_file():
             raise MediaError(f"There is no file or folder {path}; check the name.")
     if path.suffix.lower() not in MOVIE_SUFFIXES:
         raise MediaError(f"{path} is not a kind of file that V3 reads: {' '.join([*STILL_FORMATS, *MOVIE_SUFFIXES])}.")
     from v3_plugin.media.movie_reader import Movie
 
-    return Movie(path, frames)
+    return Movie(path, frames, bad)
 
 
 def open_output(

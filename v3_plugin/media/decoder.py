@@ -2,7 +2,7 @@
 
 import bisect
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from pathlib import Path
@@ -11,7 +11,7 @@ import av
 from av.container import InputContainer
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.footage import reporting
+from v3_plugin.media.footage import bad_frame_advice, reporting
 
 RECENT_FRAMES = 16
 """Decoded frames kept for reads that look a little way back."""
@@ -46,6 +46,7 @@ class Decoder:
         """The frame that `_frames` gave last."""
         self.stamps: list[int] = []
         self._keys: list[int] = []
+        self._avoided: set[int] = set()
         self.container = open_movie(path)
         covers = av.stream.Disposition.attached_pic
         streams = [stream for stream in self.container.streams.video if not stream.disposition & covers]
@@ -79,15 +80,20 @@ class Decoder:
         if not self.stamps:
             raise MediaError(f"{self._path} has no frames; copy or export it again.")
 
-    def frame(self, number: int) -> av.VideoFrame:
-        with self._lock, reading(self._path):
+    def avoid(self, numbers: Iterable[int]) -> None:
+        """Never decode these frames, unless the stream is one in which frames are built on each other."""
+        if set(self._keys).issuperset(self.stamps):
+            self._avoided = {self.stamps[number] for number in numbers}
+
+    def frame(self, number: int, known_as: int) -> av.VideoFrame:
+        """`known_as` is the user's number for the frame, which differs where the rate varies."""
+        problem, advice = f"Frame {known_as} of {self._path} is damaged", bad_frame_advice(known_as)
+        with self._lock, reporting(problem, advice, av.FFmpegError):
             if number not in self._cache:
                 self._decode(number)
             frame = self._cache.get(number)
         if frame is None or frame.is_corrupt or frame.decode_error_flags:
-            raise MediaError(
-                f"Frame {number} of {self._path} is damaged; replace the file, or set an Input Range that avoids it."
-            )
+            raise MediaError(f"{problem}; {advice}.")
         return frame
 
     def close(self) -> None:
@@ -155,7 +161,7 @@ class Decoder:
 
     def _decoded(self, packet: av.Packet) -> list[av.VideoFrame]:
         # Decoders fill in what a truncated packet lacks; leaving it out makes its frame a reported one.
-        return [] if packet.is_corrupt else self.stream.decode(packet)
+        return [] if packet.is_corrupt or packet.pts in self._avoided else self.stream.decode(packet)
 
     def _keep(self, number: int, frame: av.VideoFrame, wanted: int) -> None:
         self._cache[number] = frame

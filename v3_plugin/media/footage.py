@@ -14,6 +14,9 @@ from v3_plugin.errors import MediaError
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture
+from v3_plugin.timing import FrameList
+
+DEFAULT_RATE = Fraction(24)
 
 
 class Footage(ABC):
@@ -21,6 +24,7 @@ class Footage(ABC):
 
     layout: Layout
     times: Sequence[float]
+    """Bad Frames are left out, so that they are made like any other time between two frames."""
     first: int
     last: int
     """The Input Range, both ends included."""
@@ -44,6 +48,13 @@ class Footage(ABC):
     @abstractmethod
     def read(self, index: int) -> Picture:
         """The frame at `times[index]`. Any thread may call this, in any order."""
+
+    def _check_bad_frames(self, name: object, bad: FrameList) -> None:
+        """Call once `times` is set."""
+        if not self.times:
+            raise MediaError(f"Bad Frames leaves none of {self.first}-{self.last} in {name}; list fewer frames.")
+        if strays := str(FrameList(span for span in bad.spans if span[1] < self.first or span[0] > self.last)):
+            self.notes += (f"Bad Frames lists {strays}, outside the frames in use, {self.first}-{self.last}.",)
 
     def close(self) -> None:  # noqa: B027
         """Release open files and cached frames."""
@@ -77,6 +88,10 @@ def input_range(name: object, first: int, last: int, wanted: tuple[int, int] | N
     if wanted and not first <= wanted[0] <= wanted[1] <= last:
         raise MediaError(f"{name} has frames {first}-{last}, not {wanted[0]}-{wanted[1]}; change the Input Range.")
     return wanted or (first, last)
+
+
+def bad_frame_advice(frame: int) -> str:
+    return f"replace it, rebuild it with --bad-frames {frame}, or set an Input Range that avoids it"
 
 
 def exact_rate(rate: Fraction | float) -> Fraction:

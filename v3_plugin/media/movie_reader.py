@@ -16,6 +16,7 @@ from v3_plugin.media.planes import BT709, FULL_RANGE, LUMA_WEIGHTS, RGB, UNTAGGE
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, default_roles
+from v3_plugin.timing import FrameList
 
 # FFmpeg's chroma locations: left, centre, top left and top.
 SITINGS = {1: (True, False), 2: (False, False), 3: (True, True), 4: (False, True)}
@@ -26,30 +27,32 @@ class Movie(Footage):
 
     rate: Fraction
 
-    def __init__(self, path: Path, frames: tuple[int, int] | None) -> None:
+    def __init__(self, path: Path, frames: tuple[int, int] | None, bad: FrameList) -> None:
         self.path = path
         self.files = [path]
         self.naming = Pattern(path.parent, f"{path.stem}.", 4, ".png")
         with reading(path):
             self._decoder = Decoder(path)
             try:
-                self._place_frames(frames)
-                self._describe(self._decoder.frame(self._numbers[0]))
+                self._place_frames(frames, bad)
+                self._describe(self._decoded(0))
             except BaseException:
                 self.close()
                 raise
 
     def read(self, index: int) -> Picture:
-        number = self._numbers[index]
-        frame = self._decoder.frame(number)
-        self._check(frame, number)
+        frame = self._decoded(index)
+        self._check(frame, self._numbers[index])
         picture = self._orientation.upright(self.coding.unpack(frame))
         return weight_by_alpha(picture) if self.straight else picture
 
     def close(self) -> None:
         self._decoder.close()
 
-    def _place_frames(self, frames: tuple[int, int] | None) -> None:
+    def _decoded(self, index: int) -> av.VideoFrame:
+        return self._decoder.frame(self._numbers[index], round(self.times[index]))
+
+    def _place_frames(self, frames: tuple[int, int] | None, bad: FrameList) -> None:
         decoder, stream = self._decoder, self._decoder.stream
         average = fraction(stream.average_rate)
         rate = fraction(stream.guessed_rate) or average or Fraction(24)
@@ -68,10 +71,13 @@ class Movie(Footage):
         self.first, self.last = input_range(self.path, 0, int(np.floor(times[-1] + 0.5)), frames)
         # The frame still on screen at the start of the range belongs to it.
         start = bisect.bisect_right(times, self.first) - 1
-        self._numbers = range(start, bisect.bisect_left(times, self.last + 0.5))
-        used, even = times[start : self._numbers.stop], range(self.first, self.last + 1)
-        self.times = even if np.array_equal(used, even) else used.tolist()
-        if self.times is not even:
+        numbers, even = range(start, bisect.bisect_left(times, self.last + 0.5)), range(self.first, self.last + 1)
+        listed = {number for number, time in enumerate(times.tolist()) if round(time) in bad}
+        decoder.avoid(listed)
+        self._numbers = [number for number in numbers if number not in listed]
+        self.times = even if np.array_equal(times[self._numbers], even) else times[self._numbers].tolist()
+        self._check_bad_frames(self.path, bad)
+        if not np.array_equal(times[start : numbers.stop], even):
             self.notes += (f"{self.path} has a variable rate or lost frames, so its frames are placed by timestamp.",)
 
     def _describe(self, frame: av.VideoFrame) -> None:

@@ -12,12 +12,10 @@ from types import TracebackType
 from typing import Self
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.footage import Footage, reporting
+from v3_plugin.media.footage import DEFAULT_RATE, Footage, reporting
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Picture
 from v3_plugin.view import Window, scaled_size
-
-DEFAULT_RATE = Fraction(24)
 
 
 @dataclass(frozen=True)

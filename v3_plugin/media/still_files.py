@@ -11,7 +11,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.footage import reporting
+from v3_plugin.media.footage import bad_frame_advice, reporting
 from v3_plugin.media.formats import PNG, StillFormat
 from v3_plugin.source import Picture
 
@@ -22,11 +22,11 @@ _choosing_exr_reader = threading.Lock()
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[oiio.ImageInput]:
+def opened(path: Path, frame: int) -> Iterator[oiio.ImageInput]:
     """An OSError raised inside the context is reported as damage to this file."""
     config = oiio.ImageSpec()
     config.attribute("oiio:UnassociatedAlpha", 1)  # The library would premultiply in integers, which loses colour.
-    with reporting(f"{path} is damaged or unreadable", "replace it, or set an Input Range that avoids it"):
+    with reporting(f"{path} is damaged or unreadable", bad_frame_advice(frame)):
         if path.suffix.lower() == ".png":
             _check_png(path)
         file = oiio.ImageInput.open(_utf8(path), config) or _open_luminance_chroma(path, oiio.geterror())

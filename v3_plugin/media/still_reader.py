@@ -1,7 +1,8 @@
 """Image sequences, read through OpenImageIO."""
 
 import math
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,12 +11,13 @@ import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import is_main, role_of, weight_by_alpha
-from v3_plugin.media.footage import Footage, Orientation, exact_rate, input_range
+from v3_plugin.media.footage import DEFAULT_RATE, Footage, Orientation, bad_frame_advice, exact_rate, input_range
 from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import opened
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, Role, default_roles
+from v3_plugin.timing import FrameList
 from v3_plugin.view import Window
 
 UINT_SCALE = 2.0**32
@@ -35,20 +37,19 @@ _EXIF_ORIENTATIONS = {
 class Stills(Footage):
     """A sequence or a single still. The parts of a multi-part EXR are stacked as channels of one picture."""
 
-    def __init__(self, pattern: Pattern, present: set[int], frames: tuple[int, int] | None) -> None:
+    times: Sequence[int]
+
+    def __init__(self, pattern: Pattern, present: set[int], frames: tuple[int, int] | None, bad: FrameList) -> None:
         self._pattern = pattern
         self.format = STILL_FORMATS[pattern.extension]
-        self.first, self.last = input_range(pattern, min(present), max(present), frames)
-        self.times = range(self.first, self.last + 1)
-        if (missing := next((frame for frame in self.times if frame not in present), None)) is not None:
-            raise MediaError(f"{pattern.path(missing)} is missing; restore it, or set an Input Range that avoids it.")
+        self._place_frames(present, frames, bad)
         self.files = [pattern.path(frame) for frame in present]
         self.naming = pattern if pattern.padding else pattern._replace(prefix=pattern.prefix + ".", padding=4)
         if not self.format.depths:
             self.naming = self.naming._replace(suffix=pattern.suffix[: -len(pattern.extension)] + ".dpx")
 
-        with opened(pattern.path(self.first)) as file:
-            self.parts = self._parts_of(file, pattern.path(self.first))
+        with opened(pattern.path(self.times[0]), self.times[0]) as file:
+            self.parts = self._parts_of(file, pattern.path(self.times[0]))
         header = self.parts[0]
         self._orientation = Orientation()
         self.display = self.canvas = self._display_of(header)
@@ -61,20 +62,42 @@ class Stills(Footage):
         self._describe(header)
 
     def header(self, frame: int) -> list[oiio.ImageSpec]:
-        """The description of each part of a frame."""
-        path = self._pattern.path(frame)
-        with opened(path) as file:
-            return self._checked_parts(file, path)
+        """The description of each part of a frame. A bad frame takes the nearest good one's, with its own timecode."""
+        after = bisect_left(self.times, frame)
+        good = min(self.times[max(after - 1, 0) : after + 1], key=lambda near: (abs(near - frame), -near))
+        with opened(self._pattern.path(good), good) as file:
+            parts = self._checked_parts(file, good)
+        for part in parts:
+            if good != frame and (timecode := self._timecode_of(part, frame - good)):
+                set_timecode(part, timecode)
+        return parts
 
     def read(self, index: int) -> Picture:
-        path = self._pattern.path(self.first + range(len(self.times))[index])
-        with opened(path) as file:
-            parts = self._checked_parts(file, path)
+        frame = self.times[index]
+        path = self._pattern.path(frame)
+        with opened(path, frame) as file:
+            parts = self._checked_parts(file, frame)
             layers = [self._pixels(file, path, number, part) for number, part in enumerate(parts)]
         picture = self._orientation.upright(layers[0] if len(layers) == 1 else np.concatenate(layers, axis=2))
         if self._order != sorted(self._order):
             picture = np.take(picture, self._order, axis=2)
         return weight_by_alpha(picture) if self.straight else picture
+
+    def _place_frames(self, present: set[int], frames: tuple[int, int] | None, bad: FrameList) -> None:
+        first, last = min(present), max(present)
+        # A listed frame that is missing from an end of the sequence still counts towards its length.
+        for start, end in bad.spans if self._pattern.padding else ():
+            if start <= last + 1 and end >= first - 1:
+                first, last = min(first, start), max(last, end)
+        self.first, self.last = input_range(self._pattern, first, last, frames)
+        whole = range(self.first, self.last + 1)
+        good = sorted(frame for frame in present if frame in whole and frame not in bad)
+        self.times = whole if len(good) == len(whole) else good
+        known = FrameList([*bad.spans, *((frame, frame) for frame in good)])
+        missing = next((end + 1 for start, end in known.spans if start <= self.first <= end), self.first)
+        if missing <= self.last:
+            raise MediaError(f"{self._pattern.path(missing)} is missing; {bad_frame_advice(missing)}.")
+        self._check_bad_frames(self._pattern, bad)
 
     def _describe(self, header: oiio.ImageSpec) -> None:
         names = [name for part in self.parts for name in part.channelnames]
@@ -102,8 +125,12 @@ class Stills(Footage):
         aspect = aspect if 0.01 <= aspect <= 100 else 1.0
         self.pixel_aspect = self._orientation.pixel_aspect(Fraction(aspect).limit_denominator(1000))
         self.rate = _rate_of(header)
-        packed = header.getattribute("smpte:TimeCode")
-        self.timecode = Timecode.unpack(packed[0]) if packed else None
+        self.timecode = self._timecode_of(header, self.first - self.times[0])
+
+    def _timecode_of(self, part: oiio.ImageSpec, frames_later: int) -> Timecode | None:
+        packed = part.getattribute("smpte:TimeCode")
+        timecode = Timecode.unpack(packed[0]) if packed else None
+        return timecode.after(frames_later, self.rate or DEFAULT_RATE) if timecode and frames_later else timecode
 
     def _display_of(self, part: oiio.ImageSpec) -> Window:
         if self.format is EXR:
@@ -125,14 +152,12 @@ class Stills(Footage):
             raise MediaError(f"{path} holds several pages or frames; save each as a numbered file.")
         return parts[:1]
 
-    def _checked_parts(self, file: oiio.ImageInput, path: Path) -> list[oiio.ImageSpec]:
+    def _checked_parts(self, file: oiio.ImageInput, frame: int) -> list[oiio.ImageSpec]:
+        path = self._pattern.path(frame)
         parts = self._parts_of(file, path)
         found, expected = self._summary(parts), self._summary(self.parts)
         if found != expected:
-            raise MediaError(
-                f"{path} is {found}, but frame {self.first} is {expected}; "
-                "replace it, or set an Input Range that avoids it."
-            )
+            raise MediaError(f"{path} is {found}, but frame {self.times[0]} is {expected}; {bad_frame_advice(frame)}.")
         return parts
 
     def _summary(self, parts: list[oiio.ImageSpec]) -> str:
@@ -161,6 +186,15 @@ class Stills(Footage):
         canvas = np.zeros((self.canvas.height, self.canvas.width, part.nchannels), np.float32)
         canvas[within(window, self.canvas)] = pixels
         return canvas
+
+
+def set_timecode(part: oiio.ImageSpec, timecode: Timecode | None) -> None:
+    """Replace or remove a header's timecode. Its user bits stay."""
+    _, user_bits = part.getattribute("smpte:TimeCode") or (0, 0)
+    for name in ("smpte:TimeCode", "dpx:TimeCode"):
+        part.erase_attribute(name)
+    if timecode:
+        part.attribute("smpte:TimeCode", oiio.TypeTimeCode, (timecode.pack(), user_bits))
 
 
 def data_window(part: oiio.ImageSpec) -> Window:

@@ -41,7 +41,7 @@ def render_files(
 ) -> Rendered:
     """Render a movie or sequence into another. However this ends, no partial file has a final name."""
     with ExitStack() as stack:
-        footage = stack.enter_context(open_footage(source, frames=settings.input_range))
+        footage = stack.enter_context(open_footage(source, frames=settings.input_range, bad=settings.bad_frames))
         time_map = settings.time_map(footage.first, footage.last)
         frames, size = settings.output_frames(time_map), settings.output_size(footage.layout.frame)
         shot = stack.enter_context(

@@ -2,6 +2,7 @@
 
 from v3_plugin.timing.curve import MAX_KEYS, Curve
 from v3_plugin.timing.curve_text import parse_curve, read_curve_file
+from v3_plugin.timing.frame_list import NO_FRAMES, FrameList
 from v3_plugin.timing.number import MAX_FRAME, Number, format_number, parse_number, to_number
 from v3_plugin.timing.time_map import MAX_LENGTH, TimeMap, Timing
 
@@ -9,7 +10,9 @@ __all__ = [
     "MAX_FRAME",
     "MAX_KEYS",
     "MAX_LENGTH",
+    "NO_FRAMES",
     "Curve",
+    "FrameList",
     "Number",
     "TimeMap",
     "Timing",
