@@ -12,6 +12,7 @@ from v3_plugin.timing import (
     Curve,
     FrameList,
     Number,
+    exact_rate,
     format_number,
     parse_curve,
     read_curve_file,
@@ -24,6 +25,7 @@ class Kind(Enum):
     """The type of a setting's value, which decides its widget."""
 
     NUMBER = "number"
+    RATE = "rate"
     POINT = "point"
     SIZE = "size"
     RANGE = "range"
@@ -83,6 +85,8 @@ class Setting:
             return FrameList.parse(str(value))
         if self.kind in _PAIRS:
             return self._pair(value)
+        if self.kind is Kind.RATE:
+            return exact_rate(self._limited(to_number(value)))
         if not self.keyable:
             return float(self._limited(to_number(value)))
         curve = _curve(value)

@@ -1,6 +1,7 @@
 """Every setting, declared once. Flags, host parameters, knobs, widgets and the manual are generated from `SETTINGS`."""
 
 from dataclasses import dataclass, fields, replace
+from fractions import Fraction
 from typing import Annotated, get_args
 
 from v3_plugin.declaration import Kind, Setting
@@ -14,6 +15,7 @@ DEVICES = ("auto", "cpu", "cuda")
 CODECS = ("prores", "h264", "h265", "dnxhr", "ffv1")
 
 _ONE = Curve.constant(1)
+_ANY_RATE = (1, 480)
 _ANY_FRAME = (-MAX_FRAME, MAX_FRAME)
 
 
@@ -84,6 +86,30 @@ class Settings:
             "Source frames to rebuild from their neighbours, such as 1017,1030-1031. They need not exist.",
         ),
     ] = NO_FRAMES
+    fps: Annotated[
+        Fraction | None,
+        Setting(
+            "Output Rate",
+            Kind.RATE,
+            "Frames a second to conform to, with a choice of Keep. 23.976 means 24000/1001. Unset, the source's.",
+            limits=_ANY_RATE,
+        ),
+    ] = None
+    keep: Annotated[
+        str | None,
+        Setting(
+            "Keep",
+            Kind.CHOICE,
+            "What Output Rate leaves alone: the duration, by making new frames, or the frames, by changing speed.",
+            choices=("duration", "frames"),
+        ),
+    ] = None
+    input_fps: Annotated[
+        Fraction | None,
+        Setting(
+            "Input Rate", Kind.RATE, "Frames a second of an image sequence. Unset, its headers say.", limits=_ANY_RATE
+        ),
+    ] = None
     scale: Annotated[
         float | None,
         Setting(
@@ -170,17 +196,36 @@ class Settings:
             if setting.group and (rival := given.setdefault(setting.group, setting)) is not setting:
                 raise SettingsError(f"{rival.label} and {setting.label} cannot be used together; give one of them.")
             object.__setattr__(self, setting.name, setting.check(value))
+        self._check_conform()
 
-    def time_map(self, first: int, last: int) -> TimeMap:
-        """The timing of a source whose frames run from `first` to `last`, narrowed to the Input Range."""
+    def _check_conform(self) -> None:
+        if self.fps and not self.keep:
+            raise SettingsError(
+                "Output Rate needs a choice: add --keep duration to make new frames, or --keep frames to change speed."
+            )
+        if self.keep and not self.fps:
+            raise SettingsError("Keep applies to a change of rate; add --fps, or leave it out.")
+        if self.keep == "duration" and self.frame_curve:
+            raise SettingsError("Frame already says what each output frame shows; use it with --keep frames.")
+
+    def time_map(self, first: int, last: int, rate: Fraction | None = None) -> TimeMap:
+        """The timing of a source with frames `first` to `last` and its own `rate`, narrowed to the Input Range."""
         start, end = self.input_range or (first, last)
         if start < first or end > last:
             raise SettingsError(f"Input Range {start}-{end} reaches outside the source; keep it within {first}-{last}.")
         if self.input_speed:
-            return TimeMap(start, end, self.input_speed, Timing.INPUT_SPEED)
+            return TimeMap(start, end, self._conformed(self.input_speed, rate), Timing.INPUT_SPEED)
         if self.frame_curve:
             return TimeMap(start, end, self.frame_curve, Timing.FRAME)
-        return TimeMap(start, end, self.speed or _ONE)
+        return TimeMap(start, end, self._conformed(self.speed or _ONE, rate))
+
+    def _conformed(self, speed: Curve, source_rate: Fraction | None) -> Curve:
+        """Where the duration is kept, a speed of 1 is real time."""
+        if not self.fps or self.keep != "duration":
+            return speed
+        if not (source_rate := self.input_fps or source_rate):
+            raise SettingsError("The source has no frame rate, so no duration to keep; give it one with --input-fps.")
+        return speed.scaled(source_rate / self.fps)
 
     def output_frames(self, time_map: TimeMap) -> range:
         return range(self.frames[0], self.frames[1] + 1) if self.frames else time_map.frames

@@ -13,6 +13,7 @@ CURVE_HELP = (
 )
 _PLACEHOLDERS = {
     Kind.NUMBER: "N",
+    Kind.RATE: "RATE",
     Kind.POINT: "X,Y",
     Kind.SIZE: "WxH",
     Kind.RANGE: "A-B",

@@ -61,7 +61,7 @@ class Files:
         window = Window(*request.integers("window", 4)) if request.numbers("window") else None
         with self._workshop.turn(conversation):
             source = self._opened(request.text("path"), settings)
-            time_map = settings.time_map(source.footage.first, source.footage.last)
+            time_map = settings.time_map(source.footage.first, source.footage.last, source.footage.rate)
             return self._workshop.draw(conversation, (source, None), settings, time_map, request.frame(), window)
 
     def _opened(self, path: str, settings: Settings) -> _Opened:

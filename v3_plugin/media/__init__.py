@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable
+from fractions import Fraction
 from pathlib import Path
 
 from v3_plugin.errors import MediaError, SettingsError
@@ -18,11 +19,16 @@ __all__ = ["Footage", "Output", "open_footage", "open_output"]
 
 
 def open_footage(
-    path: str | os.PathLike[str], *, frames: tuple[int, int] | None = None, bad: FrameList = NO_FRAMES
+    path: str | os.PathLike[str],
+    *,
+    frames: tuple[int, int] | None = None,
+    bad: FrameList = NO_FRAMES,
+    rate: Fraction | None = None,
 ) -> Footage:
     """Open a movie, a still, or a sequence given as a pattern, one frame's name or a folder.
 
     `frames` is the Input Range, both ends included. Nothing outside it is read or required, nor are the `bad` frames.
+    `rate` replaces that in a sequence's headers.
     """
     path = _named(path, "input")
     if frames is not None and frames[0] > frames[1]:
@@ -31,11 +37,13 @@ def open_footage(
         if path.is_dir() or path.suffix.lower() in STILL_FORMATS:
             from v3_plugin.media.still_reader import Stills
 
-            return Stills(*find_sequence(path), frames, bad)
+            return Stills(*find_sequence(path), frames, bad, rate)
         if not path.is_file():
             raise MediaError(f"There is no file or folder {path}; check the name.")
     if path.suffix.lower() not in MOVIE_SUFFIXES:
         raise MediaError(f"{path} is not a kind of file that V3 reads: {' '.join([*STILL_FORMATS, *MOVIE_SUFFIXES])}.")
+    if rate:
+        raise SettingsError(f"{path} has its own rate; leave out Input Rate, and change it with --fps.")
     from v3_plugin.media.movie_reader import Movie
 
     return Movie(path, frames, bad)
@@ -49,11 +57,13 @@ def open_output(
     frames: range,
     source_time: Callable[[float], float],
     codec: str | None = None,
+    rate: Fraction | None = None,
 ) -> Output:
     """Check that `frames` can be written to a movie, pattern, folder or still, and return the context that does it.
 
     `size` is the display size. `source_time` is the time map at any real output frame; sound follows it up to
     `frames.stop`, so it should run on through the last source frame and not stop at that frame's start.
+    `rate` replaces the source's.
     Guesses, and anything that the output cannot hold, are logged as warnings.
     """
     check_size(*size, "The output")
@@ -61,7 +71,7 @@ def open_output(
         raise SettingsError("There are no frames to write; give a range with at least one.")
     if codec is not None and codec not in CODECS:
         raise SettingsError(f"There is no codec {codec!r}; choose from {', '.join(CODECS)}.")
-    job = Job(footage, size, frames, source_time)
+    job = Job(footage, size, frames, source_time, rate)
     spelt_as_folder = os.fspath(path).endswith(("/", os.sep))
     path = _named(path, "output")
     output: Output

@@ -1,6 +1,5 @@
 """What movies and sequences have in common once they are open."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -92,12 +91,6 @@ def input_range(name: object, first: int, last: int, wanted: tuple[int, int] | N
 
 def bad_frame_advice(frame: int) -> str:
     return f"replace it, rebuild it with --bad-frames {frame}, or set an Input Range that avoids it"
-
-
-def exact_rate(rate: Fraction | float) -> Fraction:
-    """Undo the rounding of a rate such as 24000/1001 by a format that stores a float or a frame's duration."""
-    ntsc = Fraction(round(rate * 1.001) * 1000, 1001)
-    return ntsc if math.isclose(ntsc, rate, rel_tol=2e-4) else Fraction(rate).limit_denominator(1001)
 
 
 @contextmanager

@@ -10,13 +10,13 @@ import numpy as np
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import weight_by_alpha
 from v3_plugin.media.decoder import Decoder, fraction, reading
-from v3_plugin.media.footage import Footage, Orientation, exact_rate, input_range
+from v3_plugin.media.footage import Footage, Orientation, input_range
 from v3_plugin.media.formats import depth_for
 from v3_plugin.media.planes import BT709, FULL_RANGE, LUMA_WEIGHTS, RGB, UNTAGGED, Coding, guess_matrix
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, default_roles
-from v3_plugin.timing import FrameList
+from v3_plugin.timing import FrameList, exact_rate
 
 # FFmpeg's chroma locations: left, centre, top left and top.
 SITINGS = {1: (True, False), 2: (False, False), 3: (True, True), 4: (False, True)}

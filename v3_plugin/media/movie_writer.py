@@ -22,7 +22,7 @@ _STALE_METADATA = ("major_brand", "minor_version", "compatible_brands", "encoder
 
 
 class MovieOutput(Output):
-    """A movie at the source's rate, with its tags, timecode and sound."""
+    """A movie with the source's tags, timecode and sound."""
 
     def __init__(self, path: Path, job: Job, codec: str) -> None:
         super().__init__(job)

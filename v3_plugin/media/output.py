@@ -26,10 +26,15 @@ class Job:
     size: tuple[int, int]
     frames: range
     source_time: Callable[[float], float]
+    new_rate: Fraction | None = None
+
+    @property
+    def source_rate(self) -> Fraction:
+        return self.footage.rate or DEFAULT_RATE
 
     @property
     def rate(self) -> Fraction:
-        return self.footage.rate or DEFAULT_RATE
+        return self.new_rate or self.source_rate
 
     @property
     def scale(self) -> tuple[Fraction, Fraction]:
@@ -48,6 +53,8 @@ class Job:
     def timecode(self, frame: int) -> Timecode | None:
         """An output frame's timecode, counting on from the source's first."""
         start = self.footage.timecode
+        if start and self.new_rate:
+            start = start.at_rate(self.source_rate, self.new_rate)
         return start.after(frame - self.footage.first, self.rate) if start else None
 
 

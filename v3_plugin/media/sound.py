@@ -107,7 +107,7 @@ class Track:
         edges = [*range(self._written, stop, BLOCK), stop]
         positions = [self._source_position(edge) for edge in edges]
         # A frame's sound follows its time, so in reverse it is entered from its far end, one frame later.
-        frame_samples = float(self._tape.rate / self._job.rate)
+        frame_samples = float(self._tape.rate / self._job.source_rate)
         blocks = [
             play(self._tape.read, start + frame_samples * (end < start), (end - start) / count, count)
             for start, end, count in zip(positions, positions[1:], np.diff(edges).tolist(), strict=False)
@@ -123,7 +123,7 @@ class Track:
     def _source_position(self, sample: int) -> float:
         job = self._job
         frame = job.frames.start + job.frames.step * float(sample * job.rate / self._rate)
-        return float(job.source_time(frame)) * float(self._tape.rate / job.rate)
+        return float(job.source_time(frame)) * float(self._tape.rate / job.source_rate)
 
 
 def open_tracks(movie: Movie, job: Job, output: OutputContainer, folder: Path, resources: ExitStack) -> list[Track]:

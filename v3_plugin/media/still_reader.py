@@ -11,13 +11,13 @@ import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import is_main, role_of, weight_by_alpha
-from v3_plugin.media.footage import DEFAULT_RATE, Footage, Orientation, bad_frame_advice, exact_rate, input_range
+from v3_plugin.media.footage import DEFAULT_RATE, Footage, Orientation, bad_frame_advice, input_range
 from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import opened
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, Role, default_roles
-from v3_plugin.timing import FrameList
+from v3_plugin.timing import FrameList, exact_rate
 from v3_plugin.view import Window
 
 UINT_SCALE = 2.0**32
@@ -39,7 +39,9 @@ class Stills(Footage):
 
     times: Sequence[int]
 
-    def __init__(self, pattern: Pattern, present: set[int], frames: tuple[int, int] | None, bad: FrameList) -> None:
+    def __init__(
+        self, pattern: Pattern, present: set[int], frames: tuple[int, int] | None, bad: FrameList, rate: Fraction | None
+    ) -> None:
         self._pattern = pattern
         self.format = STILL_FORMATS[pattern.extension]
         self._place_frames(present, frames, bad)
@@ -59,6 +61,7 @@ class Stills(Footage):
             self.canvas = union([self.display, *windows])
         else:
             self._orientation = _EXIF_ORIENTATIONS.get(header.get_int_attribute("Orientation"), Orientation())
+        self.rate = rate or _rate_of(header)
         self._describe(header)
 
     def header(self, frame: int) -> list[oiio.ImageSpec]:
@@ -124,7 +127,6 @@ class Stills(Footage):
         aspect = header.get_float_attribute("PixelAspectRatio", 1.0)
         aspect = aspect if 0.01 <= aspect <= 100 else 1.0
         self.pixel_aspect = self._orientation.pixel_aspect(Fraction(aspect).limit_denominator(1000))
-        self.rate = _rate_of(header)
         self.timecode = self._timecode_of(header, self.first - self.times[0])
 
     def _timecode_of(self, part: oiio.ImageSpec, frames_later: int) -> Timecode | None:

@@ -12,7 +12,7 @@ from v3_plugin.media.formats import EXR, JPEG, PNG, STILL_FORMATS, TIFF, depth_f
 from v3_plugin.media.output import Job, Output, prepare_folder, staged, writing
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import save
-from v3_plugin.media.still_reader import UINT_SCALE, Stills, data_window, integer_channels, union, within
+from v3_plugin.media.still_reader import UINT_SCALE, Stills, data_window, integer_channels, set_timecode, union, within
 from v3_plugin.source import Picture
 from v3_plugin.view import Window
 
@@ -60,7 +60,7 @@ class StillOutput(Output):
         footage = self._job.footage
         time = min(max(time, footage.first), footage.last)
         if not self._template:
-            parts = [(self._new_header(frame), self._conversion(picture))]
+            parts = [(self._new_header(), self._conversion(picture))]
         elif self._format is EXR:
             parts = self._exr_parts(self._template, self._template.header(math.floor(time + 0.5)), picture)
         else:
@@ -69,11 +69,13 @@ class StillOutput(Output):
             parts = [(header, self._conversion(picture) if footage.straight else picture)]
         for header, _ in parts:
             self._finish_header(header, time)
+            if self._job.new_rate or not self._template:
+                self._set_rate_and_timecode(header, frame)
         path = self._pattern.path(frame)
         with staged(path) as temporary, writing(path):
             save(temporary, self._format, parts)
 
-    def _new_header(self, frame: int) -> oiio.ImageSpec:
+    def _new_header(self) -> oiio.ImageSpec:
         footage, names = self._job.footage, self._conversion.names
         # Converted YUV falls between the RGB codes of its own depth, so it gets more bits than it came with.
         bits = depth_for(footage.bits if isinstance(footage, Stills) else max(footage.bits, 10), self._format.depths)
@@ -89,14 +91,17 @@ class StillOutput(Output):
         profile = footage.parts[0].getattribute("ICCProfile") if isinstance(footage, Stills) else None
         if profile is not None and not (self._format.linear or footage.layout.linear) and len(names) >= 3:
             header.attribute("ICCProfile", oiio.TypeDesc(f"uint8[{len(profile)}]"), profile)
-        if footage.rate:
-            header.attribute("FramesPerSecond", oiio.TypeRational, footage.rate.as_integer_ratio())
-            if self._format.name == "dpx":
-                header.attribute("dpx:FrameRate", float(footage.rate))
-        # The packed form has room for frame numbers below 40 only.
-        if (timecode := self._job.timecode(frame)) and self._job.rate <= 40:
-            header.attribute("smpte:TimeCode", oiio.TypeTimeCode, (timecode.pack(), 0))
         return header
+
+    def _set_rate_and_timecode(self, header: oiio.ImageSpec, frame: int) -> None:
+        job = self._job
+        if job.new_rate or job.footage.rate:
+            header.attribute("FramesPerSecond", oiio.TypeRational, job.rate.as_integer_ratio())
+            if self._format.name == "dpx":
+                header.attribute("dpx:FrameRate", float(job.rate))
+                header.attribute("dpx:TemporalFrameRate", float(job.rate))
+        # The packed form has room for frame numbers below 40 only.
+        set_timecode(header, job.timecode(frame) if job.rate <= 40 else None)
 
     def _exr_parts(
         self, source: Stills, headers: list[oiio.ImageSpec], picture: Picture

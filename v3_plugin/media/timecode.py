@@ -43,5 +43,10 @@ class Timecode(NamedTuple):
         seconds, frames = divmod(label, second)
         return Timecode(seconds // 3600, seconds // 60 % 60, seconds % 60, frames, bool(skipped))
 
+    def at_rate(self, old: Fraction, new: Fraction) -> "Timecode":
+        """The same clock reading at another rate. Only NTSC's multiples of 30 go on dropping labels."""
+        drops = self.drop_frame and new.denominator == 1001 and round(new) % 30 == 0
+        return self._replace(frames=self.frames * round(new) // max(1, round(old)), drop_frame=drops)
+
     def __str__(self) -> str:
         return f"{self.hours:02}:{self.minutes:02}:{self.seconds:02}{';' if self.drop_frame else ':'}{self.frames:02}"

@@ -41,8 +41,10 @@ def render_files(
 ) -> Rendered:
     """Render a movie or sequence into another. However this ends, no partial file has a final name."""
     with ExitStack() as stack:
-        footage = stack.enter_context(open_footage(source, frames=settings.input_range, bad=settings.bad_frames))
-        time_map = settings.time_map(footage.first, footage.last)
+        footage = stack.enter_context(
+            open_footage(source, frames=settings.input_range, bad=settings.bad_frames, rate=settings.input_fps)
+        )
+        time_map = settings.time_map(footage.first, footage.last, footage.rate)
         frames, size = settings.output_frames(time_map), settings.output_size(footage.layout.frame)
         shot = stack.enter_context(
             Shot(footage, quality=settings.quality, device=settings.device, model=settings.model)
@@ -55,6 +57,7 @@ def render_files(
                 frames=frames,
                 source_time=lambda frame: float(time_map.unheld_time(frame)),
                 codec=settings.codec,
+                rate=settings.fps or settings.input_fps,
             )
         )
         renderer = Renderer(settings, time_map, shot, output.window)

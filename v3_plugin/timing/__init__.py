@@ -4,6 +4,7 @@ from v3_plugin.timing.curve import MAX_KEYS, Curve
 from v3_plugin.timing.curve_text import parse_curve, read_curve_file
 from v3_plugin.timing.frame_list import NO_FRAMES, FrameList
 from v3_plugin.timing.number import MAX_FRAME, Number, format_number, parse_number, to_number
+from v3_plugin.timing.rate import exact_rate
 from v3_plugin.timing.time_map import MAX_LENGTH, TimeMap, Timing
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Number",
     "TimeMap",
     "Timing",
+    "exact_rate",
     "format_number",
     "parse_curve",
     "parse_number",

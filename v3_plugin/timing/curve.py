@@ -42,6 +42,9 @@ class Curve:
         # A level stretch keeps its exact value even when it is asked at a float.
         return self.values[index] + slope * (frame - self.frames[index]) if slope else self.values[index]
 
+    def scaled(self, factor: Number) -> "Curve":
+        return Curve(zip(self.frames, (value * factor for value in self.values), strict=True))
+
     def key_before(self, frame: Number) -> int:
         """The index of the last key at or before `frame`, or of the first key if there is none."""
         return max(bisect_right(self.frames, frame) - 1, 0)
