@@ -4,6 +4,7 @@ import pytest
 from v3_plugin import V3Error
 from v3_plugin.errors import MediaError
 from v3_plugin.media import open_footage, open_output
+from v3_plugin.staging import staged
 
 
 @pytest.fixture
@@ -65,6 +66,15 @@ def test_an_interrupt_leaves_the_older_movie_and_nothing_else(tmp_path, plate):
         output.write(1, footage.read(0))
     assert older.read_bytes() == b"older"
     assert set(tmp_path.iterdir()) == {plate, older}
+
+
+def test_leftovers_are_removed_but_not_another_chunks_file_in_progress(tmp_path, plate):
+    stagings = [staged(tmp_path / f"out.{frame}.png") for frame in (2, 3)]
+    leftover, in_progress = (staging.__enter__() for staging in stagings)
+    leftover.touch()
+    in_progress.touch()
+    start(tmp_path / "out.#.png", open_footage(plate))
+    assert set(tmp_path.iterdir()) == {plate, in_progress}
 
 
 def test_a_still_that_fails_leaves_the_older_one_and_nothing_else(tmp_path, plate):

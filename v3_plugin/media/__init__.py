@@ -7,11 +7,12 @@ from fractions import Fraction
 from pathlib import Path
 
 from v3_plugin.errors import MediaError, SettingsError
-from v3_plugin.media.footage import Footage, reporting
+from v3_plugin.media.footage import Footage
 from v3_plugin.media.formats import DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
 from v3_plugin.media.output import Job, Output
 from v3_plugin.media.sequences import find_sequence, pattern_of
 from v3_plugin.settings import CODECS
+from v3_plugin.staging import reporting
 from v3_plugin.timing import NO_FRAMES, FrameList
 from v3_plugin.view import check_size
 

@@ -11,7 +11,8 @@ import av
 from av.container import InputContainer
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.footage import bad_frame_advice, reporting
+from v3_plugin.media.footage import bad_frame_advice
+from v3_plugin.staging import reporting
 
 RECENT_FRAMES = 16
 """Decoded frames kept for reads that look a little way back."""

@@ -1,8 +1,7 @@
 """What movies and sequences have in common once they are open."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -91,14 +90,3 @@ def input_range(name: object, first: int, last: int, wanted: tuple[int, int] | N
 
 def bad_frame_advice(frame: int) -> str:
     return f"replace it, rebuild it with --bad-frames {frame}, or set an Input Range that avoids it"
-
-
-@contextmanager
-def reporting(problem: str, advice: str, *kinds: type[Exception]) -> Iterator[None]:
-    """Turn the system's errors, and a library's `kinds`, into one line for the user."""
-    caught: tuple[type[Exception], ...] = (OSError, *kinds)
-    try:
-        yield
-    except caught as error:
-        reason = str(getattr(error, "strerror", None) or error).strip().partition("\n")[0].rstrip(".")
-        raise MediaError(f"{problem} ({reason}); {advice}.") from error

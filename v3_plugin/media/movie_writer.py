@@ -9,13 +9,13 @@ import av
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import Conversion
 from v3_plugin.media.encoders import ALPHA_CODECS, choose_encoder
-from v3_plugin.media.footage import reporting
 from v3_plugin.media.formats import CONTAINERS
 from v3_plugin.media.movie_reader import SITINGS, Movie
-from v3_plugin.media.output import Job, Output, prepare_folder, staged, writing
+from v3_plugin.media.output import Job, Output, prepare_folder
 from v3_plugin.media.planes import BT709, RGB, UNTAGGED, guess_matrix
 from v3_plugin.media.sound import Track, open_tracks
 from v3_plugin.source import Picture
+from v3_plugin.staging import reporting, staged, writing
 
 _SRGB_CURVE = 13
 _STALE_METADATA = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration", "timecode")

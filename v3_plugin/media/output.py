@@ -1,10 +1,9 @@
 """What every output guarantees: the source is never overwritten, and only whole files get their final names."""
 
 import tempfile
-import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -12,10 +11,13 @@ from types import TracebackType
 from typing import Self
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.footage import DEFAULT_RATE, Footage, reporting
+from v3_plugin.media.footage import DEFAULT_RATE, Footage
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Picture
+from v3_plugin.staging import remove_leftovers, staged, writing
 from v3_plugin.view import Window, scaled_size
+
+__all__ = ["Job", "Output", "prepare_folder", "staged", "writing"]
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Output(ABC):
             self.notes.append(f"{name} cannot hold the channels {', '.join(channels)}; write EXR to keep them.")
 
 
-def prepare_folder(folder: Path, targets: Iterable[Path], footage: Footage) -> None:
+def prepare_folder(folder: Path, targets: Sequence[Path], footage: Footage) -> None:
     """Make `folder`, and check that `targets` can be written in it without harm to the source."""
     folder.mkdir(parents=True, exist_ok=True)
     if existing := [target for target in targets if target.exists()]:
@@ -97,23 +99,8 @@ def prepare_folder(folder: Path, targets: Iterable[Path], footage: Footage) -> N
                 raise MediaError(f"Writing {target} would overwrite the source; choose another name or folder.")
             if not target.is_file():
                 raise MediaError(f"{target} exists and is not a file; choose another name.")
+    remove_leftovers(folder, targets)
     tempfile.TemporaryFile(dir=folder).close()
-
-
-def writing(path: Path, *kinds: type[Exception]) -> AbstractContextManager[None]:
-    return reporting(f"{path} cannot be written", "check the disk's free space and permissions", *kinds)
-
-
-@contextmanager
-def staged(path: Path) -> Iterator[Path]:
-    """A hidden name beside `path`, which replaces it if the context ends well and is removed otherwise."""
-    temporary = path.absolute().with_name(f".v3-{uuid.uuid4().hex}.partial")
-    try:
-        yield temporary
-        with writing(path):
-            temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _identity(path: Path) -> tuple[int, int]:

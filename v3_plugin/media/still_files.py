@@ -11,9 +11,10 @@ import numpy as np
 import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media.footage import bad_frame_advice, reporting
+from v3_plugin.media.footage import bad_frame_advice
 from v3_plugin.media.formats import PNG, StillFormat
 from v3_plugin.source import Picture
+from v3_plugin.staging import reporting
 
 oiio.attribute("imageinput:strict", 1)  # Otherwise a truncated JPEG is completed with grey.
 oiio.attribute("oiio:print_uncaught_errors", 0)

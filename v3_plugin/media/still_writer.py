@@ -9,11 +9,12 @@ import OpenImageIO as oiio
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import Conversion
 from v3_plugin.media.formats import EXR, JPEG, PNG, STILL_FORMATS, TIFF, depth_for
-from v3_plugin.media.output import Job, Output, prepare_folder, staged, writing
+from v3_plugin.media.output import Job, Output, prepare_folder
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import save
 from v3_plugin.media.still_reader import UINT_SCALE, Stills, data_window, integer_channels, set_timecode, union, within
 from v3_plugin.source import Picture
+from v3_plugin.staging import staged, writing
 from v3_plugin.view import Window
 
 SOURCE_TIME = "v3:sourceTime"
@@ -53,7 +54,7 @@ class StillOutput(Output):
             self._note_dropped(pattern, self._conversion.dropped)
         if footage.sound_tracks:
             self.notes.append(f"{pattern} cannot hold the source's sound; write a movie to keep it.")
-        prepare_folder(pattern.folder, map(pattern.path, job.frames), footage)
+        prepare_folder(pattern.folder, [pattern.path(frame) for frame in job.frames], footage)
 
     def write(self, frame: int, picture: Picture) -> None:
         time = float(self._job.source_time(frame))
