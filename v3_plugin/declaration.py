@@ -82,7 +82,7 @@ class Setting:
                 raise SettingsError(f"{value!r} is not a file name.")
             return fspath(value)
         if self.kind is Kind.FRAMES:
-            return FrameList.parse(str(value))
+            return FrameList.parse(",".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
         if self.kind in _PAIRS:
             return self._pair(value)
         if self.kind is Kind.RATE:

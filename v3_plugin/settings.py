@@ -1,8 +1,9 @@
 """Every setting, declared once. Flags, host parameters, knobs, widgets and the manual are generated from `SETTINGS`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from v3_plugin.declaration import Kind, Setting
 from v3_plugin.errors import SettingsError
@@ -207,6 +208,13 @@ class Settings:
             raise SettingsError("Keep applies to a change of rate; add --fps, or leave it out.")
         if self.keep == "duration" and self.frame_curve:
             raise SettingsError("Frame already says what each output frame shows; use it with --keep frames.")
+
+    def overridden(self, changes: Mapping[str, object]) -> "Settings":
+        """These settings with some replaced. A change also clears the rest of its group."""
+        groups = {setting.group for setting in SETTINGS if setting.group and setting.name in changes}
+        values: dict[str, Any] = {setting.name: None for setting in SETTINGS if setting.group in groups}
+        values.update(changes)
+        return replace(self, **values)
 
     def time_map(self, first: int, last: int, rate: Fraction | None = None) -> TimeMap:
         """The timing of a source with frames `first` to `last` and its own `rate`, narrowed to the Input Range."""

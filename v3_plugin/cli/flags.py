@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from v3_plugin.declaration import Kind, Setting
 from v3_plugin.settings import SETTINGS, Settings
+from v3_plugin.settings_file import load_settings
 from v3_plugin.timing import format_number
 
 CURVE_HELP = (
@@ -24,6 +25,7 @@ _PLACEHOLDERS = {
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("settings", CURVE_HELP)
+    group.add_argument("--settings", metavar="FILE", help="A file that `v3 settings` wrote. Other flags override it.")
     for setting in SETTINGS:
         default = f" Default: {_default(setting)}." if _default(setting) else ""
         text = f"{setting.label}. {setting.help}{default}"
@@ -32,7 +34,8 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 def read_settings(args: argparse.Namespace) -> Settings:
     typed = {setting.name: getattr(args, setting.name) for setting in SETTINGS}
-    return Settings(**{name: text for name, text in typed.items() if text is not None})
+    saved = Settings() if args.settings is None else load_settings(args.settings)
+    return saved.overridden({name: text for name, text in typed.items() if text is not None})
 
 
 def whole_number(least: int) -> Callable[[str], int]:

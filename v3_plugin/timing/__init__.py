@@ -3,7 +3,7 @@
 from v3_plugin.timing.curve import MAX_KEYS, Curve
 from v3_plugin.timing.curve_text import parse_curve, read_curve_file
 from v3_plugin.timing.frame_list import NO_FRAMES, FrameList
-from v3_plugin.timing.number import MAX_FRAME, Number, format_number, parse_number, to_number
+from v3_plugin.timing.number import MAX_FRAME, Number, exact_text, format_number, parse_number, to_number
 from v3_plugin.timing.rate import exact_rate
 from v3_plugin.timing.time_map import MAX_LENGTH, TimeMap, Timing
 
@@ -18,6 +18,7 @@ __all__ = [
     "TimeMap",
     "Timing",
     "exact_rate",
+    "exact_text",
     "format_number",
     "parse_curve",
     "parse_number",

@@ -42,5 +42,11 @@ def to_number(value: object) -> Number:
     return number
 
 
+def exact_text(value: Number) -> str:
+    """Text that `parse_number` reads as this fraction, or as one that rounds to this float."""
+    decimal = repr(float(value)).removesuffix(".0")
+    return decimal if isinstance(value, float) or Fraction(decimal) == value else str(value)
+
+
 def format_number(value: Number) -> str:
     return f"{float(value):.10g}"
