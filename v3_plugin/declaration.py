@@ -32,6 +32,8 @@ class Kind(Enum):
     FRAMES = "frames"
     CHOICE = "choice"
     FILE = "file"
+    TEXT = "text"
+    SWITCH = "switch"
 
 
 _PAIRS = {
@@ -77,6 +79,12 @@ class Setting:
             if (choice := str(value).lower()) not in self.choices:
                 raise SettingsError(f"{value!r} is not one of {', '.join(self.choices)}.")
             return choice
+        if self.kind is Kind.TEXT:
+            return str(value)
+        if self.kind is Kind.SWITCH:
+            if (word := str(value).lower()) not in ("true", "false"):
+                raise SettingsError(f"{value!r} is not true or false.")
+            return word == "true"
         if self.kind is Kind.FILE:
             if not isinstance(value, str | PathLike) or not fspath(value):
                 raise SettingsError(f"{value!r} is not a file name.")

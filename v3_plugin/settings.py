@@ -183,9 +183,26 @@ class Settings:
     model: Annotated[
         str | None, Setting("Model", Kind.FILE, "Weights to use in place of those that ship for the quality.")
     ] = None
+    model_version: Annotated[
+        str | None,
+        Setting(
+            "Model Version",
+            Kind.TEXT,
+            "Refuse to render with other weights or maths than these, as a farm job does. Unset, any will do.",
+        ),
+    ] = None
     codec: Annotated[
         str | None,
         Setting("Codec", Kind.CHOICE, "The codec of a movie. Unset, the output's extension decides.", choices=CODECS),
+    ] = None
+    resume: Annotated[
+        bool | None,
+        Setting(
+            "Resume",
+            Kind.SWITCH,
+            "Skip the frames of a sequence that were finished with the same settings, source and model. "
+            "Unset, only after a job was cut short; on, the record also outlasts a finished job.",
+        ),
     ] = None
 
     def __post_init__(self) -> None:

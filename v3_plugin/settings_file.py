@@ -104,6 +104,8 @@ def _written(setting: Setting, value: Any) -> object:  # noqa: ANN401
     if isinstance(value, Curve):
         keys = [[exact_text(frame), exact_text(key)] for frame, key in zip(value.frames, value.values, strict=True)]
         return keys[0][1] if value.frames == (0,) else keys
+    if isinstance(value, bool):
+        return value
     if setting.kind in _JOINERS:
         return _JOINERS[setting.kind].join(map(exact_text, value))
     if setting.kind is Kind.FILE:

@@ -20,6 +20,7 @@ _PLACEHOLDERS = {
     Kind.RANGE: "A-B",
     Kind.FRAMES: "LIST",
     Kind.FILE: "FILE",
+    Kind.TEXT: "TEXT",
 }
 
 
@@ -28,8 +29,11 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--settings", metavar="FILE", help="A file that `v3 settings` wrote. Other flags override it.")
     for setting in SETTINGS:
         default = f" Default: {_default(setting)}." if _default(setting) else ""
-        text = f"{setting.label}. {setting.help}{default}"
-        group.add_argument(setting.flag, metavar=_placeholder(setting), help=text.replace("%", "%%"))
+        text = f"{setting.label}. {setting.help}{default}".replace("%", "%%")
+        if setting.kind is Kind.SWITCH:
+            group.add_argument(setting.flag, action=argparse.BooleanOptionalAction, help=text)
+        else:
+            group.add_argument(setting.flag, metavar=_placeholder(setting), help=text)
 
 
 def read_settings(args: argparse.Namespace) -> Settings:
@@ -53,7 +57,10 @@ def settings_table() -> str:
     """The table in docs/render.md."""
     rows = ["| Flag | Label | Default | Accepts | Meaning |", "|---|---|---|---|---|"]
     for setting in SETTINGS:
-        flag = setting.flag if setting.choices else f"{setting.flag} {_placeholder(setting)}"
+        if setting.kind is Kind.SWITCH:
+            flag = f"{setting.flag}`, `--no-{setting.flag[2:]}"
+        else:
+            flag = setting.flag if setting.choices else f"{setting.flag} {_placeholder(setting)}"
         accepts = ", ".join(setting.choices) or " to ".join(map(format_number, setting.limits or ()))
         rows.append(f"| `{flag}` | {setting.label} | {_default(setting)} | {accepts} | {setting.help} |")
     return "\n".join(rows)
@@ -64,5 +71,7 @@ def _placeholder(setting: Setting) -> str:
 
 
 def _default(setting: Setting) -> str:
+    if isinstance(setting.default, bool):
+        return "on" if setting.default else "off"
     parts = setting.default if isinstance(setting.default, tuple) else (setting.default,)
     return ",".join(format_number(part) if isinstance(part, float) else str(part) for part in parts if part is not None)

@@ -42,6 +42,8 @@ def render(source: str, destination: str, settings: Settings) -> None:
         result = render_files(source, destination, settings, show)
     frames, (width, height) = result.frames, result.size
     count = f"{len(frames)} frames ({frames[0]} to {frames[-1]})" if len(frames) > 1 else f"frame {frames[0]}"
+    if result.kept:
+        count += f", {result.kept} kept from an earlier run"
     print(f"Wrote {destination}: {count}, {width}x{height}, in {time.monotonic() - started:.1f} s on {result.device}.")
 
 

@@ -29,6 +29,7 @@ class Footage(ABC):
     rate: Fraction | None
     files: Sequence[Path]
     """Every file of the source, inside the Input Range or not."""
+    files_in_use: Sequence[Path]
     naming: Pattern
     """How frames are named when the output is only a folder."""
     channels: tuple[str, ...]

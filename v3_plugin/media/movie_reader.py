@@ -29,7 +29,7 @@ class Movie(Footage):
 
     def __init__(self, path: Path, frames: tuple[int, int] | None, bad: FrameList) -> None:
         self.path = path
-        self.files = [path]
+        self.files = self.files_in_use = [path]
         self.naming = Pattern(path.parent, f"{path.stem}.", 4, ".png")
         with reading(path):
             self._decoder = Decoder(path)

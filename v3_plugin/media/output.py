@@ -12,6 +12,7 @@ from typing import Self
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.footage import DEFAULT_RATE, Footage
+from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Picture
 from v3_plugin.staging import remove_leftovers, staged, writing
@@ -65,6 +66,8 @@ class Output(ABC):
 
     window: Window
     """The output pixels to render, from the display window's top left."""
+    pattern: Pattern | None = None
+    """The frames' names, if each is a file of its own."""
 
     def __init__(self, job: Job) -> None:
         self.window = Window(0, 0, *job.size)

@@ -46,6 +46,7 @@ class Stills(Footage):
         self.format = STILL_FORMATS[pattern.extension]
         self._place_frames(present, frames, bad)
         self.files = [pattern.path(frame) for frame in present]
+        self.files_in_use = [pattern.path(frame) for frame in self.times]
         self.naming = pattern if pattern.padding else pattern._replace(prefix=pattern.prefix + ".", padding=4)
         if not self.format.depths:
             self.naming = self.naming._replace(suffix=pattern.suffix[: -len(pattern.extension)] + ".dpx")

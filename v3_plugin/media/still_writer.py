@@ -30,10 +30,12 @@ _STALE = re.compile(
 class StillOutput(Output):
     """Frames in the source's own format keep its header; in another format they keep what that can hold."""
 
+    pattern: Pattern
+
     def __init__(self, pattern: Pattern, job: Job) -> None:
         super().__init__(job)
         footage = job.footage
-        self._pattern = pattern
+        self.pattern = pattern
         self._format = kind = STILL_FORMATS[pattern.extension]
         if not pattern.padding and len(job.frames) > 1:
             example = pattern._replace(prefix=pattern.prefix + ".", padding=4)
@@ -72,7 +74,7 @@ class StillOutput(Output):
             self._finish_header(header, time)
             if self._job.new_rate or not self._template:
                 self._set_rate_and_timecode(header, frame)
-        path = self._pattern.path(frame)
+        path = self.pattern.path(frame)
         with staged(path) as temporary, writing(path):
             save(temporary, self._format, parts)
 

@@ -2,14 +2,19 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from os import PathLike
+from pathlib import Path
 
-from v3_plugin.media import open_footage, open_output
+from v3_plugin.errors import ModelError
+from v3_plugin.field.model import Model, load_model, shipped_model
+from v3_plugin.media import Footage, Output, open_footage, open_output
 from v3_plugin.render.renderer import Renderer
+from v3_plugin.render.resume import Receipts, fingerprint
+from v3_plugin.render.version import model_change
 from v3_plugin.settings import Settings
 from v3_plugin.shot import Shot
 from v3_plugin.source import Picture
@@ -31,24 +36,31 @@ class Rendered:
     frames: range
     size: tuple[int, int]
     device: str
+    kept: int
+    """How many of the frames an earlier run had finished."""
 
 
-def render_files(
-    source: str | PathLike[str],
-    destination: str | PathLike[str],
-    settings: Settings,
-    progress: Progress = lambda done, total: None,
-) -> Rendered:
-    """Render a movie or sequence into another. However this ends, no partial file has a final name."""
+@dataclass(frozen=True)
+class OpenJob:
+    """A job that has passed every check that needs no rendering."""
+
+    footage: Footage
+    model: Model
+    renderer: Renderer
+    output: Output
+    frames: range
+
+
+@contextmanager
+def open_job(source: str | PathLike[str], destination: str | PathLike[str], settings: Settings) -> Iterator[OpenJob]:
     with ExitStack() as stack:
         footage = stack.enter_context(
             open_footage(source, frames=settings.input_range, bad=settings.bad_frames, rate=settings.input_fps)
         )
         time_map = settings.time_map(footage.first, footage.last, footage.rate)
         frames, size = settings.output_frames(time_map), settings.output_size(footage.layout.frame)
-        shot = stack.enter_context(
-            Shot(footage, quality=settings.quality, device=settings.device, model=settings.model)
-        )
+        model = _model(settings)
+        shot = stack.enter_context(Shot(footage, quality=settings.quality, device=settings.device, model=model))
         output = stack.enter_context(
             open_output(
                 destination,
@@ -65,11 +77,54 @@ def render_files(
             logging.getLogger(__name__).warning(
                 "Zoom takes the view off the source, so frames are empty; Center is in fractions, such as 0.5,0.5."
             )
-        write_frames(renderer, frames, output.write, progress)
-        return Rendered(frames, size, shot.device)
+        yield OpenJob(footage, model, renderer, output, frames)
 
 
-def write_frames(renderer: Renderer, frames: range, write: Callable[[int, Picture], None], progress: Progress) -> None:
+def render_files(
+    source: str | PathLike[str],
+    destination: str | PathLike[str],
+    settings: Settings,
+    progress: Progress = lambda done, total: None,
+) -> Rendered:
+    """Render a movie or sequence into another. However this ends, no partial file has a final name."""
+    with open_job(source, destination, settings) as job:
+        kept = 0
+        if job.output.pattern:
+            kept = _write_sequence(job, job.output.pattern.path, progress)
+        else:
+            write_frames(job.renderer, job.frames, job.output.write, progress)
+        return Rendered(job.frames, job.renderer.size, job.renderer.shot.device, kept)
+
+
+def _model(settings: Settings) -> Model:
+    own = load_model(settings.model) if settings.model else None
+    if change := model_change(settings.model_version or "", settings.quality, own):
+        raise ModelError(
+            f"These settings were made with {change}, so the pictures would change; "
+            'go back to that one, or accept this one with --model-version "".'
+        )
+    return own or shipped_model(settings.quality)
+
+
+def _write_sequence(job: OpenJob, file_of: Callable[[int], Path], progress: Progress) -> int:
+    """Write the frames that are not finished yet, and return how many were."""
+    settings = job.renderer.settings
+    receipts = Receipts(file_of, fingerprint(job.footage, settings, job.model, job.renderer.shot.device))
+
+    def write(frame: int, picture: Picture) -> None:
+        job.output.write(frame, picture)
+        receipts.add(frame)
+
+    wanted = [frame for frame in job.frames if settings.resume is False or not receipts.has(frame)]
+    write_frames(job.renderer, wanted, write, progress)
+    if not settings.resume:
+        receipts.discard(job.frames)
+    return len(job.frames) - len(wanted)
+
+
+def write_frames(
+    renderer: Renderer, frames: Sequence[int], write: Callable[[int, Picture], None], progress: Progress
+) -> None:
     """Call `write` for each frame, in order, on one other thread, which has stopped by the time this ends."""
     writing: deque[tuple[Future[None], Picture]] = deque()
     failed = False
@@ -97,14 +152,14 @@ def write_frames(renderer: Renderer, frames: range, write: Callable[[int, Pictur
             free_buffer()
 
 
-def _prefetching(renderer: Renderer, frames: range) -> Iterator[int]:
+def _prefetching(renderer: Renderer, frames: Sequence[int]) -> Iterator[int]:
     """Yield each frame once it, the next, and others near it in source time have been prefetched."""
     time = renderer.time_map.source_time
-    ahead = frames.start
-    for frame in frames:
-        while ahead < min(frames.stop, frame + _OUTPUT_FRAMES_AHEAD) and (
-            ahead <= frame + 1 or abs(float(time(ahead) - time(frame))) <= _SOURCE_FRAMES_AHEAD
+    ahead = 0
+    for place, frame in enumerate(frames):
+        while ahead < min(len(frames), place + _OUTPUT_FRAMES_AHEAD) and (
+            ahead <= place + 1 or abs(float(time(frames[ahead]) - time(frame))) <= _SOURCE_FRAMES_AHEAD
         ):
-            renderer.prefetch(ahead)
+            renderer.prefetch(frames[ahead])
             ahead += 1
         yield frame
