@@ -8,6 +8,7 @@ from v3_plugin.settings import SETTINGS, Settings
 from v3_plugin.settings_file import load_settings
 from v3_plugin.timing import format_number
 
+INPUT_HELP = "a movie, a sequence (plate.####.exr) or a folder of frames"
 CURVE_HELP = (
     "K is a number (0.25, 1/3, 25%), keys joined by straight lines (1025:1,1041:0.25), "
     "or a text file with a frame and a value on each line."

@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from v3_plugin.cli.flags import add_settings, read_settings
+from v3_plugin.cli.flags import INPUT_HELP, add_settings, read_settings
 from v3_plugin.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="INPUT", help="a movie, a sequence (plate.####.exr) or a folder of frames")
+    parser.add_argument("input", metavar="INPUT", help=INPUT_HELP)
     parser.add_argument("output", metavar="OUTPUT", help="a movie (slow.mov) or a sequence (slow.####.exr)")
     add_settings(parser)
 
@@ -32,7 +32,7 @@ def render(source: str, destination: str, settings: Settings) -> None:
 
     started = time.monotonic()
     # The bar is drawn only on a terminal and is wiped at the end, so that logs and errors stay clean.
-    with _showing_notes(), tqdm(desc="Rendering", unit="frame", leave=False, disable=None, dynamic_ncols=True) as bar:
+    with showing_notes(), tqdm(desc="Rendering", unit="frame", leave=False, disable=None, dynamic_ncols=True) as bar:
 
         def show(done: int, total: int) -> None:
             if not done:
@@ -48,7 +48,7 @@ def render(source: str, destination: str, settings: Settings) -> None:
 
 
 @contextmanager
-def _showing_notes() -> Iterator[None]:
+def showing_notes() -> Iterator[None]:
     """Print logged warnings: at once to someone watching, else only on success, so that a failure is one line."""
     from tqdm import tqdm
 
