@@ -195,6 +195,10 @@ class Settings:
         str | None,
         Setting("Codec", Kind.CHOICE, "The codec of a movie. Unset, the output's extension decides.", choices=CODECS),
     ] = None
+    compare: Annotated[
+        bool,
+        Setting("Compare", Kind.SWITCH, "Write pictures twice as wide, with a plain dissolve and resize on the left."),
+    ] = False
     resume: Annotated[
         bool | None,
         Setting(

@@ -59,12 +59,13 @@ def open_output(
     source_time: Callable[[float], float],
     codec: str | None = None,
     rate: Fraction | None = None,
+    panels: int = 1,
 ) -> Output:
     """Check that `frames` can be written to a movie, pattern, folder or still, and return the context that does it.
 
     `size` is the display size. `source_time` is the time map at any real output frame; sound follows it up to
     `frames.stop`, so it should run on through the last source frame and not stop at that frame's start.
-    `rate` replaces the source's.
+    `rate` replaces the source's. With several `panels`, `size` holds that many views of the main picture side by side.
     Guesses, and anything that the output cannot hold, are logged as warnings.
     """
     check_size(*size, "The output")
@@ -72,7 +73,7 @@ def open_output(
         raise SettingsError("There are no frames to write; give a range with at least one.")
     if codec is not None and codec not in CODECS:
         raise SettingsError(f"There is no codec {codec!r}; choose from {', '.join(CODECS)}.")
-    job = Job(footage, size, frames, source_time, rate)
+    job = Job(footage, size, frames, source_time, rate, panels)
     spelt_as_folder = os.fspath(path).endswith(("/", os.sep))
     path = _named(path, "output")
     output: Output

@@ -30,6 +30,12 @@ class Job:
     frames: range
     source_time: Callable[[float], float]
     new_rate: Fraction | None = None
+    panels: int = 1
+    """How many views of the source lie side by side in `size`."""
+
+    @property
+    def panel_size(self) -> tuple[int, int]:
+        return self.size[0] // self.panels, self.size[1]
 
     @property
     def source_rate(self) -> Fraction:
@@ -42,14 +48,14 @@ class Job:
     @property
     def scale(self) -> tuple[Fraction, Fraction]:
         frame = self.footage.layout.frame
-        return Fraction(self.size[0], frame.width), Fraction(self.size[1], frame.height)
+        return Fraction(self.panel_size[0], frame.width), Fraction(self.panel_size[1], frame.height)
 
     @property
     def pixel_aspect(self) -> Fraction:
         """Keeps the picture's shape on screen. A size that was only rounded to whole pixels does not change it."""
         scale_x, scale_y = self.scale
         frame = self.footage.layout.frame
-        if self.size in (scaled_size(frame, float(scale)) for scale in self.scale):
+        if self.panel_size in (scaled_size(frame, float(scale)) for scale in self.scale):
             return self.footage.pixel_aspect
         return (self.footage.pixel_aspect * scale_y / scale_x).limit_denominator(10000)
 
@@ -88,7 +94,7 @@ class Output(ABC):
         self._resources.__exit__(kind, error, traceback)
 
     def _note_dropped(self, name: object, channels: list[str]) -> None:
-        if channels:
+        if channels and self._job.panels == 1:  # A comparison is only for looking at.
             self.notes.append(f"{name} cannot hold the channels {', '.join(channels)}; write EXR to keep them.")
 
 

@@ -42,7 +42,7 @@ class StillOutput(Output):
             raise MediaError(f"{pattern} is one still, but there are {len(job.frames)} frames; name it like {example}.")
         if max(job.size) > kind.max_side:
             raise MediaError(f"{pattern} cannot be over {kind.max_side} pixels a side; choose another format.")
-        self._template = footage if isinstance(footage, Stills) and footage.format is kind else None
+        self._template = footage if isinstance(footage, Stills) and footage.format is kind and job.panels == 1 else None
         self._conversion = Conversion.to(
             footage,
             linear=footage.layout.linear if self._template else kind.linear,

@@ -12,6 +12,7 @@ from pathlib import Path
 from v3_plugin.errors import ModelError
 from v3_plugin.field.model import Model, load_model, shipped_model
 from v3_plugin.media import Footage, Output, open_footage, open_output
+from v3_plugin.render.compare import Comparison
 from v3_plugin.render.renderer import Renderer
 from v3_plugin.render.resume import Receipts, fingerprint
 from v3_plugin.render.version import model_change
@@ -49,6 +50,7 @@ class OpenJob:
     renderer: Renderer
     output: Output
     frames: range
+    size: tuple[int, int]
 
 
 @contextmanager
@@ -58,7 +60,9 @@ def open_job(source: str | PathLike[str], destination: str | PathLike[str], sett
             open_footage(source, frames=settings.input_range, bad=settings.bad_frames, rate=settings.input_fps)
         )
         time_map = settings.time_map(footage.first, footage.last, footage.rate)
-        frames, size = settings.output_frames(time_map), settings.output_size(footage.layout.frame)
+        width, height = settings.output_size(footage.layout.frame)
+        panels = 2 if settings.compare else 1
+        frames, size = settings.output_frames(time_map), (width * panels, height)
         model = _model(settings)
         shot = stack.enter_context(Shot(footage, quality=settings.quality, device=settings.device, model=model))
         output = stack.enter_context(
@@ -70,14 +74,19 @@ def open_job(source: str | PathLike[str], destination: str | PathLike[str], sett
                 source_time=lambda frame: float(time_map.unheld_time(frame)),
                 codec=settings.codec,
                 rate=settings.fps or settings.input_fps,
+                panels=panels,
             )
         )
-        renderer = Renderer(settings, time_map, shot, output.window)
+        renderer = (
+            Comparison(settings, time_map, shot)
+            if settings.compare
+            else Renderer(settings, time_map, shot, output.window)
+        )
         if any(renderer.misses_source(frame) for frame in (frames[0], frames[-1])):
             logging.getLogger(__name__).warning(
                 "Zoom takes the view off the source, so frames are empty; Center is in fractions, such as 0.5,0.5."
             )
-        yield OpenJob(footage, model, renderer, output, frames)
+        yield OpenJob(footage, model, renderer, output, frames, size)
 
 
 def render_files(
@@ -93,7 +102,7 @@ def render_files(
             kept = _write_sequence(job, job.output.pattern.path, progress)
         else:
             write_frames(job.renderer, job.frames, job.output.write, progress)
-        return Rendered(job.frames, job.renderer.size, job.renderer.shot.device, kept)
+        return Rendered(job.frames, job.size, job.renderer.shot.device, kept)
 
 
 def _model(settings: Settings) -> Model:
