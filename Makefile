@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 BUILT_FROM := pyproject.toml CMakeLists.txt shaders ofx_bridge nuke resolve \
-	v3_plugin/settings.py v3_plugin/engine/parameters.py v3_plugin/engine/protocol.py
+	v3_plugin/declaration.py v3_plugin/settings.py v3_plugin/engine/parameters.py v3_plugin/engine/protocol.py
 
 .PHONY: demo test lint environment
 

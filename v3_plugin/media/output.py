@@ -15,10 +15,8 @@ from v3_plugin.media.footage import DEFAULT_RATE, Footage
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Picture
-from v3_plugin.staging import remove_leftovers, staged, writing
+from v3_plugin.staging import remove_leftovers
 from v3_plugin.view import Window, scaled_size
-
-__all__ = ["Job", "Output", "prepare_folder", "staged", "writing"]
 
 
 @dataclass(frozen=True)

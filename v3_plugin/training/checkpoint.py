@@ -7,7 +7,7 @@ import safetensors.torch
 from safetensors import SafetensorError, safe_open
 
 from v3_plugin.errors import ModelError
-from v3_plugin.media.output import staged, writing
+from v3_plugin.staging import staged, writing
 from v3_plugin.training.trainer import Trainer
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 
 from v3_plugin.errors import DeviceError, ModelError
-from v3_plugin.media.output import writing
 from v3_plugin.shot.analysis import FLOW_SETTINGS
+from v3_plugin.staging import writing
 from v3_plugin.training import checkpoint
 from v3_plugin.training.pictures import Pictures
 from v3_plugin.training.recipes import RECIPES
