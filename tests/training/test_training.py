@@ -40,6 +40,8 @@ def test_a_stopped_run_resumes_to_the_very_same_weights(photos, tmp_path, monkey
         photos, tmp_path / "b", "draft", steps=5, device="cpu", progress=lambda step, *_: taken.append(step)
     )
     assert taken == [3, 4, 5] and load_model(resumed).digest == load_model(straight).digest
+    extended = run.train(photos, tmp_path / "b", "draft", steps=6, progress=lambda step, *_: taken.append(step))
+    assert taken[3:] == [6] and load_model(extended).digest != load_model(straight).digest
     with pytest.raises(ModelError, match=r"other settings \(seed\)"):
         run.train(photos, tmp_path / "b", "draft", steps=5, seed=1)
 

@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("photos", metavar="PHOTOS", type=Path, help="a folder of sharp photographs")
     parser.add_argument("folder", metavar="FOLDER", type=Path, help="where the checkpoint and the weights go")
     parser.add_argument("--quality", choices=QUALITIES, default="standard", help="which model (default: standard)")
-    parser.add_argument("--steps", type=whole_number(1), help="default: as many as the shipped weights had")
+    parser.add_argument("--steps", type=whole_number(1), help="default: the quality's recipe")
     parser.add_argument("--seed", type=whole_number(0), default=0, help="default: 0")
     parser.add_argument("--device", choices=DEVICES, default="auto", help="default: auto")
 

@@ -37,7 +37,7 @@ def train(
     recipe, pictures = RECIPES[quality], Pictures(photos)
     recipe = recipe._replace(steps=steps or recipe.steps)
     trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, _torch_device(device))
-    run = {"shape": asdict(recipe.shape), "steps": recipe.steps, "seed": seed, "photos": pictures.digest}
+    run = {"shape": asdict(recipe.shape), "seed": seed, "photos": pictures.digest}
     state, weights = folder / f"{quality}.checkpoint", folder / f"{quality}.safetensors"
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
