@@ -16,6 +16,15 @@ from v3_plugin.training.recipes import RECIPES
 from v3_plugin.training.trainer import loss_of
 
 
+@pytest.fixture(autouse=True)
+def one_thread():
+    """On such small batches, threads spend their time waiting for each other, most of all on a busy machine."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 @pytest.fixture
 def photos(tmp_path, monkeypatch):
     monkeypatch.setattr(pictures, "DRAWINGS", 1)
