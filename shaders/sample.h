@@ -23,7 +23,7 @@ struct Sample {
   int is_tabled;  // 0: the field is summed directly, term by term
   int width, height, channels;
   int columns, rows;  // of the offsets
-  int out_width, out_height;
+  int out_width;
   float left, top, step_x, step_y;
   float share;  // of the later frame
   float slack;  // 0 to 1: how much of a voxel's room for detail is granted

@@ -37,7 +37,7 @@ class Sample(Structure):
     _fields_ = _fields(
         (Side * 2, "sides"),
         (c_void_p, "offsets copied out"),
-        (c_int, "side_count is_tabled width height channels columns rows out_width out_height"),
+        (c_int, "side_count is_tabled width height channels columns rows out_width"),
         (c_float, "left top step_x step_y share slack"),
     )
 

@@ -101,7 +101,7 @@ def sample(
     a = arguments.Sample(side_count=len(sides), share=share, slack=slack, out=device.address(out))
     a.is_tabled = all(detail is None or detail.table is not None for _, detail in sides)
     a.height, a.width, a.channels = sides[0].pixels.shape
-    a.out_width, a.out_height = view.width, view.height
+    a.out_width = view.width
     a.left, a.top, a.step_x, a.step_y = view.left, view.top, view.step_x, view.step_y
     a.offsets, a.copied = _address(device, offsets), _address(device, copied)
     if offsets is not None:

@@ -1,7 +1,6 @@
 """One picture of an analysed shot, computed on the device."""
 
 import math
-import os
 from bisect import bisect_right
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -45,13 +44,11 @@ def _tabled(device: Device, model: Model, optics: Optics) -> tuple[Basis, Optics
 class Sampler:
     def __init__(self, frames: Frames, analysis: Analysis, model: Model, prefetcher: Prefetcher) -> None:
         self._frames, self._analysis, self._model, self._prefetcher = frames, analysis, model, prefetcher
-        self._latents, self._process = Latents(frames, analysis, model), os.getpid()
+        self._latents = Latents(frames, analysis, model)
         device, roles = analysis.device, frames.layout.roles
         self._copied = device.upload(np.array([role is Role.ID for role in roles])) if Role.ID in roles else None
 
     def moment(self, time: float, method: str) -> Moment:
-        if os.getpid() != self._process:  # Analysis and decoding threads do not survive a fork.
-            raise SettingsError("This shot belongs to another process; open it in each process that samples it.")
         if method not in METHODS:
             raise SettingsError(f"Method is {method!r}; choose one of {', '.join(METHODS)}.")
         if not math.isfinite(time):

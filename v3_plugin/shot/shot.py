@@ -20,7 +20,7 @@ from v3_plugin.shot.arrays import ArraySource
 from v3_plugin.shot.cache import ENTRY_BYTES, Cache
 from v3_plugin.shot.frames import Frames
 from v3_plugin.shot.prefetch import Prefetcher
-from v3_plugin.shot.sampler import SNAP, Sampler
+from v3_plugin.shot.sampler import SNAP, Moment, Sampler
 from v3_plugin.source import Layout, Picture, Source
 from v3_plugin.view import View, scaled_size
 
@@ -134,7 +134,7 @@ class Shot:
         self, time: SupportsFloat, view: View, *, method: str = "motion", out: Picture | None = None
     ) -> Picture:
         """`sample` for any view, with the shutter closed."""
-        moment, out = self._sampler.moment(float(time), method), self._output(view, out)
+        moment, out = self._moment(time, method), self._output(view, out)
         if self._sampler.is_a_copy(moment, view):
             finite, original = self._frames.frame(moment.indices[0])
             out[...] = finite if original is None else original
@@ -146,6 +146,7 @@ class Shot:
 
     def expose(self, shutter: shutters.Shutter, *, method: str = "motion", out: Picture | None = None) -> Picture:
         """The average over an open shutter, across which both time and view may change, though not the size."""
+        self._check_process()
         time, view = shutter(0)
         places = shutters.sample_places(self._sampler, shutter, method)
         if len(places) == 1:
@@ -158,11 +159,19 @@ class Shot:
 
     def prefetch(self, time: SupportsFloat, view: View, *, method: str = "motion") -> None:
         """Start, in the background, the reading and analysis that this picture will need."""
-        self._sampler.prefetch(self._sampler.moment(float(time), method), view)
+        self._sampler.prefetch(self._moment(time, method), view)
 
     def frames_needed(self, time: SupportsFloat, view: View, *, method: str = "motion") -> range:
         """The indices of the source frames that this picture depends on. Reads none of them."""
-        return self._sampler.frames_needed(self._sampler.moment(float(time), method), view)
+        return self._sampler.frames_needed(self._moment(time, method), view)
+
+    def _check_process(self) -> None:
+        if os.getpid() != self._process:  # Analysis and decoding threads do not survive a fork.
+            raise SettingsError("This shot belongs to another process; open it in each process that samples it.")
+
+    def _moment(self, time: SupportsFloat, method: str) -> Moment:
+        self._check_process()
+        return self._sampler.moment(float(time), method)
 
     def _output(self, view: View, out: Picture | None) -> Picture:
         shape = view.height, view.width, len(self.layout.roles)
