@@ -91,3 +91,5 @@ V3_INLINE Float4 tabled_sum(const Field& f, const float* table, const Brain* con
       sums[voxel] += load4(latents[voxel] + k) * load4(entry + voxel * f.latent_width + k);
   return Float4{sum4(sums[0]), sum4(sums[1]), sum4(sums[2]), sum4(sums[3])};
 }
+
+#define V3_FIELD_KERNELS(KERNEL) KERNEL(tabulate, Tabulate)

@@ -1,13 +1,16 @@
-// Every kernel, with the type of its one argument. A kernel is a function of (argument, column, row).
+// Every kernel. Each is a function of (argument, column, row), which its header lists with the argument's type.
 #pragma once
+#include "display.h"
+#include "field.h"
 #include "paths.h"
 #include "sample.h"
 #include "shutter.h"
+#include "voxels.h"
 
 #define V3_KERNELS(KERNEL)   \
-  KERNEL(tabulate, Tabulate) \
-  KERNEL(splat, Carry)       \
-  KERNEL(resolve, Carry)     \
-  KERNEL(sample, Sample)     \
-  KERNEL(expose, Expose)     \
-  KERNEL(develop, Expose)
+  V3_DISPLAY_KERNELS(KERNEL) \
+  V3_FIELD_KERNELS(KERNEL)   \
+  V3_PATHS_KERNELS(KERNEL)   \
+  V3_SAMPLE_KERNELS(KERNEL)  \
+  V3_SHUTTER_KERNELS(KERNEL) \
+  V3_VOXELS_KERNELS(KERNEL)

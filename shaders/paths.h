@@ -65,3 +65,5 @@ V3_INLINE void resolve(const Carry& a, int column, int row) {
   store4(a.offsets + ((Int64)row * a.columns + column) * 4,
          (offsets + local * stand_in) / ((float)total[4] + stand_in));
 }
+
+#define V3_PATHS_KERNELS(KERNEL) KERNEL(splat, Carry) KERNEL(resolve, Carry)

@@ -132,3 +132,5 @@ V3_INLINE void sample(const Sample& a, int column, int row) {
   else
     shade_anywhere(a, home, at, column, row);
 }
+
+#define V3_SAMPLE_KERNELS(KERNEL) KERNEL(sample, Sample)

@@ -49,3 +49,5 @@ V3_INLINE void develop(const Expose& a, int column, int row) {
   float sum = a.from[start + column], cover = premultiplier(a, start, column), code = to_code(sum / cover) * cover;
   a.to[start + column] = a.treatments[column] == AVERAGE_AS_LIGHT ? code : sum;
 }
+
+#define V3_SHUTTER_KERNELS(KERNEL) KERNEL(expose, Expose) KERNEL(develop, Expose)

@@ -87,6 +87,26 @@ class Settings:
             "Source frames to rebuild from their neighbours, such as 1017,1030-1031. They need not exist.",
         ),
     ] = NO_FRAMES
+    find_cuts: Annotated[
+        bool, Setting("Find Cuts", Kind.SWITCH, "Look for cuts. The frame before a cut is held, and never morphed.")
+    ] = True
+    cuts: Annotated[
+        FrameList,
+        Setting("Cuts", Kind.FRAMES, "Source frames that start a new shot, beside those that are found."),
+    ] = NO_FRAMES
+    not_cuts: Annotated[
+        FrameList,
+        Setting("Not Cuts", Kind.FRAMES, "Source frames that do not start a new shot, whatever is found."),
+    ] = NO_FRAMES
+    duplicates: Annotated[
+        str,
+        Setting(
+            "Duplicates",
+            Kind.CHOICE,
+            "Whether frames that repeat the one before are kept, or replaced by in-betweens at the same length.",
+            choices=("keep", "replace"),
+        ),
+    ] = "keep"
     fps: Annotated[
         Fraction | None,
         Setting(
@@ -174,6 +194,57 @@ class Settings:
             choices=METHODS,
         ),
     ] = "motion"
+    frame_over: Annotated[
+        FrameList,
+        Setting("Frame Over", Kind.FRAMES, "Source ranges, such as 1010-1014, inside which the Method is frame."),
+    ] = NO_FRAMES
+    blend_over: Annotated[
+        FrameList,
+        Setting("Blend Over", Kind.FRAMES, "Source ranges, such as 1010-1014, inside which the Method is blend."),
+    ] = NO_FRAMES
+    match: Annotated[
+        bool,
+        Setting("Match Texture", Kind.SWITCH, "Give made frames the sharpness and the grain of the real ones."),
+    ] = True
+    detail: Annotated[
+        float,
+        Setting(
+            "Detail",
+            Kind.NUMBER,
+            "The strength of the detail that enlarging adds. 0 is a plain resize.",
+            limits=(0, 2),
+            display_range=(0, 2),
+        ),
+    ] = 1.0
+    matte: Annotated[
+        str | None,
+        Setting("Matte", Kind.FILE, "Footage that is white on the foreground, which then gets its own motion."),
+    ] = None
+    matte_channel: Annotated[
+        str | None,
+        Setting(
+            "Matte Channel",
+            Kind.TEXT,
+            "The matte's channel: in Matte or, without that, in the source. Unset, Matte's alpha, or else its first.",
+        ),
+    ] = None
+    vectors: Annotated[
+        str | None,
+        Setting(
+            "Vectors",
+            Kind.FILE,
+            "Footage with Nuke's forward and backward layers, to use in place of estimated motion. "
+            "It may be the source.",
+        ),
+    ] = None
+    write_vectors: Annotated[
+        bool,
+        Setting("Write Vectors", Kind.SWITCH, "Add Nuke's forward and backward layers to an EXR: pixels, y up."),
+    ] = False
+    write_confidence: Annotated[
+        bool,
+        Setting("Write Confidence", Kind.SWITCH, "Add a layer to an EXR that is dark where a made frame is doubtful."),
+    ] = False
     quality: Annotated[
         str, Setting("Quality", Kind.CHOICE, "How much time is spent on motion and detail.", choices=QUALITIES)
     ] = "standard"
@@ -191,6 +262,45 @@ class Settings:
             "Refuse to render with other weights or maths than these, as a farm job does. Unset, any will do.",
         ),
     ] = None
+    input_space: Annotated[
+        str | None,
+        Setting(
+            "Input Space",
+            Kind.TEXT,
+            "The source's colour space in the OpenColorIO config. Unset, its tags or its format decide.",
+        ),
+    ] = None
+    output_space: Annotated[
+        str | None,
+        Setting("Output Space", Kind.TEXT, "A colour space to convert to. Unset, pixels leave as they came."),
+    ] = None
+    input_matrix: Annotated[
+        str | None,
+        Setting(
+            "Input Matrix",
+            Kind.CHOICE,
+            "The YUV matrix of a movie whose tag is missing or wrong.",
+            choices=("601", "709", "2020"),
+        ),
+    ] = None
+    input_levels: Annotated[
+        str | None,
+        Setting(
+            "Input Levels",
+            Kind.CHOICE,
+            "The YUV range of a movie whose tag is missing or wrong.",
+            choices=("limited", "full"),
+        ),
+    ] = None
+    sound: Annotated[
+        str,
+        Setting(
+            "Sound",
+            Kind.CHOICE,
+            "How a movie's sound follows the timing: its pitch changes with the speed, is kept, or there is none.",
+            choices=("varispeed", "keep-pitch", "none"),
+        ),
+    ] = "varispeed"
     codec: Annotated[
         str | None,
         Setting("Codec", Kind.CHOICE, "The codec of a movie. Unset, the output's extension decides.", choices=CODECS),

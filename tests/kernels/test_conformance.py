@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from v3_plugin.field import reference
 from v3_plugin.field.voxels import pack
-from v3_plugin.kernels import operations
 from v3_plugin.kernels.cpu import Cpu
-from v3_plugin.kernels.operations import TABLE_STEPS, Basis, Detail, Optics, Side, Treatment
+from v3_plugin.kernels.field import TABLE_STEPS, Basis, Detail, Optics, tabulate
+from v3_plugin.kernels.paths import carry
+from v3_plugin.kernels.sample import Side, sample
+from v3_plugin.kernels.shutter import Treatment, average
 from v3_plugin.transfer import from_linear, to_linear
 from v3_plugin.view import View
 
@@ -48,12 +50,12 @@ class Case:
         sides = [Side(device.upload(pixels)) for pixels in self.pixels]
         basis = Basis(*map(device.upload, self.basis))
         for index, optics in enumerate(self.optics if field else ()):
-            table = operations.tabulate(device, basis, optics) if field == "tabled" else None
+            table = tabulate(device, basis, optics) if field == "tabled" else None
             voxels = device.upload(pack(self.latents[index], self.terms[index]))
             sides[index] = Side(sides[index].pixels, Detail(voxels, basis, optics, table))
         out = device.empty((self.view.height, self.view.width, self.pixels.shape[3]), np.float32)
         offsets = device.upload(self.offsets) if moving else None
-        operations.sample(device, sides, self.view, out, offsets=offsets, share=self.share, slack=self.slack)
+        sample(device, sides, self.view, out, offsets=offsets, share=self.share, slack=self.slack)
         return fetch(device, out)
 
     def expected(self, field):
@@ -110,12 +112,12 @@ def test_between_its_entries_the_table_errs_by_a_small_part_of_the_detail(device
 
 def test_a_view_beyond_the_frame_is_empty_there_and_partly_covered_at_its_edge(device):
     out = device.empty((1, 6, 3), np.float32)
-    operations.sample(device, [Side(device.upload(np.ones((4, 4, 3), np.float32)))], View(6, 1, -1.25, 1), out)
+    sample(device, [Side(device.upload(np.ones((4, 4, 3), np.float32)))], View(6, 1, -1.25, 1), out)
     np.testing.assert_allclose(fetch(device, out)[0, :, 0], [0, 0.75, 1, 1, 1, 0.25], atol=0.011)
 
 
 def carried(device, paths, share):
-    return fetch(device, operations.carry(device, device.upload(paths), (80, 48), share))
+    return fetch(device, carry(device, device.upload(paths), (80, 48), share))
 
 
 @given(share=st.floats(0, 1), x=st.floats(-30, 30), y=st.floats(-30, 30), bend=st.floats(-5, 5))
@@ -145,7 +147,7 @@ def test_carrying_is_repeatable_and_the_same_on_one_thread(device):
 def averaged(device, pictures, treatments, alpha=None):
     out = device.empty(pictures.shape[1:], np.float32)
     draws = [lambda target, picture=picture: target.__setitem__(..., device.upload(picture)) for picture in pictures]
-    operations.average(device, draws, out, treatments, alpha)
+    average(device, draws, out, treatments, alpha)
     return fetch(device, out)
 
 

@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from v3_plugin.errors import SettingsError, V3Error
 
-COMMANDS = ("render", "settings", "farm", "demo", "install", "doctor", "train", "evaluate")
+COMMANDS = ("render", "preview", "settings", "timing", "cuts", "farm", "demo", "install", "doctor", "train", "evaluate")
 """Modules of this package."""
 
 

@@ -1,6 +1,6 @@
 """The Gaussian point-spread function (PSF) through which a view sees the field."""
 
-from v3_plugin.kernels.operations import Optics
+from v3_plugin.kernels.field import Optics
 
 SOURCE_SIGMA = 0.5
 """The standard deviation of the source's PSF, in voxels. Weights are trained for this and for `pixel_sigma`."""

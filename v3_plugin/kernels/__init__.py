@@ -1,4 +1,4 @@
-"""Launchers for the kernels in `shaders/`. Only `cpu` and `cuda` differ by device; `operations` serves both."""
+"""Launchers for the kernels in `shaders/`. Only `cpu` and `cuda` differ by device; the other modules serve both."""
 
 from v3_plugin.kernels.device import Device, DeviceArray, open_device
 

@@ -60,6 +60,7 @@ def open_output(
     codec: str | None = None,
     rate: Fraction | None = None,
     panels: int = 1,
+    sound: str = "varispeed",
 ) -> Output:
     """Check that `frames` can be written to a movie, pattern, folder or still, and return the context that does it.
 
@@ -73,7 +74,7 @@ def open_output(
         raise SettingsError("There are no frames to write; give a range with at least one.")
     if codec is not None and codec not in CODECS:
         raise SettingsError(f"There is no codec {codec!r}; choose from {', '.join(CODECS)}.")
-    job = Job(footage, size, frames, source_time, rate, panels)
+    job = Job(footage, size, frames, source_time, rate, panels, sound)
     spelt_as_folder = os.fspath(path).endswith(("/", os.sep))
     path = _named(path, "output")
     output: Output

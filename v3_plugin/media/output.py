@@ -30,6 +30,8 @@ class Job:
     new_rate: Fraction | None = None
     panels: int = 1
     """How many views of the source lie side by side in `size`."""
+    sound: str = "varispeed"
+    """A choice of the Sound setting."""
 
     @property
     def panel_size(self) -> tuple[int, int]:

@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-from v3_plugin.errors import ModelError
-from v3_plugin.field.model import Model, load_model, shipped_model
+from v3_plugin.field.model import Model
 from v3_plugin.media import Footage, Output, open_footage, open_output
 from v3_plugin.render.compare import Comparison
+from v3_plugin.render.opening import chosen_model, shot_for
 from v3_plugin.render.renderer import Renderer
 from v3_plugin.render.resume import Receipts, fingerprint
-from v3_plugin.render.version import model_change
 from v3_plugin.settings import Settings
-from v3_plugin.shot import Shot
 from v3_plugin.source import Picture
 
 Progress = Callable[[int, int], None]
@@ -53,18 +51,20 @@ class OpenJob:
     size: tuple[int, int]
 
 
+def open_source(source: str | PathLike[str], settings: Settings) -> Footage:
+    return open_footage(source, frames=settings.input_range, bad=settings.bad_frames, rate=settings.input_fps)
+
+
 @contextmanager
 def open_job(source: str | PathLike[str], destination: str | PathLike[str], settings: Settings) -> Iterator[OpenJob]:
     with ExitStack() as stack:
-        footage = stack.enter_context(
-            open_footage(source, frames=settings.input_range, bad=settings.bad_frames, rate=settings.input_fps)
-        )
+        footage = stack.enter_context(open_source(source, settings))
         time_map = settings.time_map(footage.first, footage.last, footage.rate)
         width, height = settings.output_size(footage.layout.frame)
         panels = 2 if settings.compare else 1
         frames, size = settings.output_frames(time_map), (width * panels, height)
-        model = _model(settings)
-        shot = stack.enter_context(Shot(footage, quality=settings.quality, device=settings.device, model=model))
+        model = chosen_model(settings)
+        shot = stack.enter_context(shot_for(footage, settings, model))
         output = stack.enter_context(
             open_output(
                 destination,
@@ -75,6 +75,7 @@ def open_job(source: str | PathLike[str], destination: str | PathLike[str], sett
                 codec=settings.codec,
                 rate=settings.fps or settings.input_fps,
                 panels=panels,
+                sound=settings.sound,
             )
         )
         renderer = (
@@ -103,16 +104,6 @@ def render_files(
         else:
             write_frames(job.renderer, job.frames, job.output.write, progress)
         return Rendered(job.frames, job.size, job.renderer.shot.device, kept)
-
-
-def _model(settings: Settings) -> Model:
-    own = load_model(settings.model) if settings.model else None
-    if change := model_change(settings.model_version or "", settings.quality, own):
-        raise ModelError(
-            f"These settings were made with {change}, so the pictures would change; "
-            'go back to that one, or accept this one with --model-version "".'
-        )
-    return own or shipped_model(settings.quality)
 
 
 def _write_sequence(job: OpenJob, file_of: Callable[[int], Path], progress: Progress) -> int:

@@ -10,8 +10,10 @@ import numpy as np
 from v3_plugin.errors import SettingsError
 from v3_plugin.field import psf
 from v3_plugin.field.model import Model
-from v3_plugin.kernels import Device, DeviceArray, operations
-from v3_plugin.kernels.operations import Basis, Detail, Optics, Side
+from v3_plugin.kernels import Device, DeviceArray
+from v3_plugin.kernels.field import Basis, Detail, Optics, tabulate
+from v3_plugin.kernels.paths import carry
+from v3_plugin.kernels.sample import Side, sample
 from v3_plugin.settings import METHODS
 from v3_plugin.shot.analysis import Analysis
 from v3_plugin.shot.frames import Frames
@@ -38,7 +40,7 @@ class Moment(NamedTuple):
 @lru_cache(TABLES_KEPT)
 def _tabled(device: Device, model: Model, optics: Optics) -> tuple[Basis, Optics, DeviceArray]:
     basis = Basis(*(device.upload(model.tensors[name]) for name in Basis._fields))
-    return basis, optics, operations.tabulate(device, basis, optics)
+    return basis, optics, tabulate(device, basis, optics)
 
 
 class Sampler:
@@ -101,12 +103,10 @@ class Sampler:
         offsets, slack = None, 0.0
         if moment.moves:
             size = self._frames.layout.width, self._frames.layout.height
-            offsets = operations.carry(device, analysis.paths(moment.indices[0]).on_device, size, moment.share)
+            offsets = carry(device, analysis.paths(moment.indices[0]).on_device, size, moment.share)
         sides = [Side(self._frames.on_device(index, device)) for index in moment.indices]
         for side, optics in enumerate(self._optics(moment, view)):
             voxels = self._voxels(moment, moment.indices[side], view)
             sides[side] = sides[side]._replace(detail=Detail(voxels, *_tabled(device, self._model, optics)))
             slack = psf.slack(optics)
-        operations.sample(
-            device, sides, view, out, offsets=offsets, share=moment.share, slack=slack, copied=self._copied
-        )
+        sample(device, sides, view, out, offsets=offsets, share=moment.share, slack=slack, copied=self._copied)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 
-from v3_plugin.kernels import Device, DeviceArray, operations
-from v3_plugin.kernels.operations import Treatment
+from v3_plugin.kernels import Device, DeviceArray
+from v3_plugin.kernels.shutter import Treatment, average
 from v3_plugin.shot.sampler import Sampler
 from v3_plugin.source import Layout, Role
 from v3_plugin.view import View
@@ -57,4 +57,4 @@ def expose(
     ]
     alpha = layout.roles.index(Role.ALPHA) if Role.ALPHA in layout.roles and not layout.linear else None
     draws = [partial(sampler.draw, sampler.moment(time, method), view) for time, view in map(shutter, places)]
-    operations.average(device, draws, out, treatments, alpha)
+    average(device, draws, out, treatments, alpha)

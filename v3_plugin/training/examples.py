@@ -14,7 +14,7 @@ from v3_plugin.field.features import make_features
 from v3_plugin.field.model import Shape
 from v3_plugin.field.voxels import channel_terms
 from v3_plugin.kernels.cpu import Cpu
-from v3_plugin.kernels.operations import carry
+from v3_plugin.kernels.paths import carry
 from v3_plugin.motion.flow import FlowSettings
 from v3_plugin.motion.planes import Plane, cut
 from v3_plugin.shot.analysis import Analysis

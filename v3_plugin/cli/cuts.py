@@ -1,0 +1,11 @@
+"""List the cuts and duplicates of a shot."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="INPUT")
+
+
+def run(args: argparse.Namespace) -> None:
+    raise NotImplementedError

@@ -1,0 +1,11 @@
+"""Write out which source time each output frame shows."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", metavar="INPUT")
+
+
+def run(args: argparse.Namespace) -> None:
+    raise NotImplementedError

@@ -1,0 +1,31 @@
+"""Files and settings to an open shot."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from v3_plugin.errors import ModelError
+from v3_plugin.field.model import Model, load_model, shipped_model
+from v3_plugin.media import Footage
+from v3_plugin.render.version import model_change
+from v3_plugin.settings import Settings
+from v3_plugin.shot import Shot
+from v3_plugin.shot.cache import Cache
+
+
+def chosen_model(settings: Settings) -> Model:
+    own = load_model(settings.model) if settings.model else None
+    if change := model_change(settings.model_version or "", settings.quality, own):
+        raise ModelError(
+            f"These settings were made with {change}, so the pictures would change; "
+            'go back to that one, or accept this one with --model-version "".'
+        )
+    return own or shipped_model(settings.quality)
+
+
+@contextmanager
+def shot_for(footage: Footage, settings: Settings, model: Model, cache: Cache | None = None) -> Iterator[Shot]:
+    """The shot that the settings make of the footage, with any other files that they name."""
+    with ExitStack() as stack:
+        yield stack.enter_context(
+            Shot(footage, quality=settings.quality, device=settings.device, model=model, cache=cache)
+        )
