@@ -1,6 +1,6 @@
 """What a shot needs from its footage, so that files, arrays and a host's pixels are all the same to it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Protocol, runtime_checkable
@@ -13,6 +13,9 @@ from v3_plugin.view import Window, check_size
 
 Picture = NDArray[np.float32]
 """Height x width x channels, C-contiguous, top row first."""
+
+Transfer = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+"""A rising curve from a channel's values to light. It is hashable, and equal to another only if they agree."""
 
 MAX_CHANNELS = 1024
 
@@ -47,6 +50,8 @@ class Layout:
     """Whether colour is scene-linear rather than encoded for a display or by a camera's log curve."""
     display: Window | None = None
     """Where the frame lies in the pictures, if they carry overscan. Zoom centre and scale refer to it."""
+    curve: Transfer | None = None
+    """How colour that is not linear stands for light. None is the sRGB curve."""
 
     def __post_init__(self) -> None:
         check_size(self.width, self.height, "The source")

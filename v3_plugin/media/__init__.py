@@ -1,4 +1,4 @@
-"""Reading and writing footage. PyAV and OpenImageIO are each loaded only when their kind of file is used."""
+"""Reading and writing footage. PyAV, OpenImageIO and OpenColorIO are each loaded only when they are needed."""
 
 import logging
 import os
@@ -11,6 +11,7 @@ from v3_plugin.media.footage import Footage
 from v3_plugin.media.formats import DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
 from v3_plugin.media.output import Job, Output
 from v3_plugin.media.sequences import find_sequence, pattern_of
+from v3_plugin.media.spaces import Space
 from v3_plugin.settings import CODECS
 from v3_plugin.staging import reporting
 from v3_plugin.timing import NO_FRAMES, FrameList
@@ -25,17 +26,36 @@ def open_footage(
     frames: tuple[int, int] | None = None,
     bad: FrameList = NO_FRAMES,
     rate: Fraction | None = None,
+    space: str | None = None,
+    matrix: str | None = None,
+    levels: str | None = None,
 ) -> Footage:
     """Open a movie, a still, or a sequence given as a pattern, one frame's name or a folder.
 
     `frames` is the Input Range, both ends included. Nothing outside it is read or required, nor are the `bad` frames.
-    `rate` replaces that in a sequence's headers.
+    `rate` replaces that in a sequence's headers. `space`, `matrix` and `levels` are Input Space, Matrix and Levels.
     """
-    path = _named(path, "input")
+    chosen = _space_named(space)
+    footage = _opened(_named(path, "input"), frames, bad, rate, matrix, levels)
+    if chosen:
+        footage.set_colour(chosen)
+    return footage
+
+
+def _opened(
+    path: Path,
+    frames: tuple[int, int] | None,
+    bad: FrameList,
+    rate: Fraction | None,
+    matrix: str | None,
+    levels: str | None,
+) -> Footage:
     if frames is not None and frames[0] > frames[1]:
         raise SettingsError(f"Input Range is {frames[0]}-{frames[1]}; give the earlier frame first.")
     with reporting(f"{path} cannot be opened", "check its name and permissions"):
         if path.is_dir() or path.suffix.lower() in STILL_FORMATS:
+            if matrix or levels:
+                raise SettingsError(f"{path} is not a YUV movie; leave out Input Matrix and Input Levels.")
             from v3_plugin.media.still_reader import Stills
 
             return Stills(*find_sequence(path), frames, bad, rate)
@@ -47,7 +67,7 @@ def open_footage(
         raise SettingsError(f"{path} has its own rate; leave out Input Rate, and change it with --fps.")
     from v3_plugin.media.movie_reader import Movie
 
-    return Movie(path, frames, bad)
+    return Movie(path, frames, bad, matrix, levels)
 
 
 def open_output(
@@ -97,6 +117,14 @@ def open_output(
     for note in (*footage.notes, *output.notes):
         logging.getLogger(__name__).warning(note)
     return output
+
+
+def _space_named(name: str | None) -> Space | None:
+    if not name:
+        return None
+    from v3_plugin.media.colour import named
+
+    return named(name)
 
 
 def _named(path: str | os.PathLike[str], what: str) -> Path:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -10,6 +11,7 @@ import numpy as np
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.spaces import Space
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture
 from v3_plugin.timing import FrameList
@@ -33,6 +35,11 @@ class Footage(ABC):
     naming: Pattern
     """How frames are named when the output is only a folder."""
     channels: tuple[str, ...]
+    full_names: tuple[str, ...]
+    """The channels' names, each with its layer even where only an EXR part's name gives that."""
+    colour: Space
+    floats: bool = False
+    """Whether the files are of a kind that usually holds linear light."""
     bits: int
     straight: bool
     """Whether the files hold unassociated alpha. `read` returns colour weighted by alpha either way."""
@@ -47,6 +54,19 @@ class Footage(ABC):
     @abstractmethod
     def read(self, index: int) -> Picture:
         """The frame at `times[index]`. Any thread may call this, in any order."""
+
+    @property
+    def space(self) -> str:
+        """The colour space's name in the OpenColorIO config, which this loads."""
+        from v3_plugin.media.colour import name_of
+
+        return name_of(self.colour)
+
+    def set_colour(self, space: Space) -> None:
+        """Say what the pixels stand for, before a shot is made of them."""
+        self.colour = space
+        curve = None if space.linear or space.srgb_curve else space
+        self.layout = replace(self.layout, linear=space.linear, curve=curve)
 
     def _check_bad_frames(self, name: object, bad: FrameList) -> None:
         """Call once `times` is set."""

@@ -7,19 +7,21 @@ from pathlib import Path
 import av
 import numpy as np
 
-from v3_plugin.errors import MediaError
+from v3_plugin.errors import MediaError, SettingsError
 from v3_plugin.media.channels import weight_by_alpha
 from v3_plugin.media.decoder import Decoder, fraction, reading
 from v3_plugin.media.footage import Footage, Orientation, input_range
 from v3_plugin.media.formats import depth_for
-from v3_plugin.media.planes import BT709, FULL_RANGE, LUMA_WEIGHTS, RGB, UNTAGGED, Coding, guess_matrix
+from v3_plugin.media.planes import BT601, BT709, BT2020, FULL_RANGE, LUMA_WEIGHTS, RGB, Coding, guess_matrix
 from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.spaces import UNTAGGED, from_video_tags
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, default_roles
 from v3_plugin.timing import FrameList, exact_rate
 
 # FFmpeg's chroma locations: left, centre, top left and top.
 SITINGS = {1: (True, False), 2: (False, False), 3: (True, True), 4: (False, True)}
+MATRICES = {"601": BT601, "709": BT709, "2020": BT2020}
 
 
 class Movie(Footage):
@@ -27,7 +29,11 @@ class Movie(Footage):
 
     rate: Fraction
 
-    def __init__(self, path: Path, frames: tuple[int, int] | None, bad: FrameList) -> None:
+    def __init__(
+        self, path: Path, frames: tuple[int, int] | None, bad: FrameList, matrix: str | None, levels: str | None
+    ) -> None:
+        """`matrix` and `levels` are choices of the settings that replace the stream's tags."""
+        self._matrix, self._levels = MATRICES[matrix] if matrix else None, levels
         self.path = path
         self.files = self.files_in_use = [path]
         self.naming = Pattern(path.parent, f"{path.stem}.", 4, ".png")
@@ -85,12 +91,13 @@ class Movie(Footage):
         self._stored_size = frame.width, frame.height
         self._check(frame, self._numbers[0])
         self.coding = self._coding_of(frame)
-        self.tags = frame.colorspace, frame.color_primaries, frame.color_trc
+        self.tags = self._matrix or frame.colorspace, frame.color_primaries, frame.color_trc
         self.codec, self.profile = stream.codec_context.name, stream.profile
         self.metadata = dict(container.metadata)
         self._orientation = _orientation_of(frame)
-        self.channels = tuple("RGBA" if self.coding.alpha else "RGB")
+        self.channels = self.full_names = tuple("RGBA" if self.coding.alpha else "RGB")
         self.layout = Layout(*self._orientation.size(*self._stored_size), default_roles(len(self.channels)))
+        self.set_colour(from_video_tags(*self.tags[1:]))
         self.bits, self.straight = self.coding.bits, self.coding.alpha
         self.pixel_aspect = self._orientation.pixel_aspect(fraction(stream.sample_aspect_ratio) or Fraction(1))
         for number, track in enumerate(container.streams.audio):
@@ -118,13 +125,16 @@ class Movie(Footage):
         alpha = layout.has_palette or any(component.is_alpha for component in layout.components)
         bits = depth_for(max(component.bits for component in layout.components), (8, 10, 12, 16))
         if layout.is_rgb or layout.has_palette or len(layout.components) < 3:
+            if self._matrix or self._levels:
+                raise SettingsError(f"{self.path} is not YUV; leave out Input Matrix and Input Levels.")
             return Coding(RGB, "444", bits, alpha, full_range=True)
-        full_range = frame.color_range == FULL_RANGE or layout.name.startswith("yuvj")
-        matrix = frame.colorspace
+        tagged_full = frame.color_range == FULL_RANGE or layout.name.startswith("yuvj")
+        full_range = self._levels == "full" if self._levels else tagged_full
+        matrix = self._matrix or frame.colorspace
         if matrix in (RGB, UNTAGGED):
             matrix = guess_matrix(frame.width, frame.height)
             guess = f"Rec. {709 if matrix == BT709 else 601}, {'full' if full_range else 'limited'} range"
-            self.notes += (f"{self.path} has no colour matrix tag, so it is read as {guess}.",)
+            self.notes += (f"{self.path} has no colour matrix tag, so it is read as {guess}; --input-matrix sets it.",)
         if matrix not in LUMA_WEIGHTS:
             raise MediaError(f"{self.path} has a colour matrix that V3 lacks; convert it to Rec. 709, 2020 or RGB.")
         chroma = {(2, 1): "422", (2, 2): "420"}.get((4 // layout.chroma_width(4), 4 // layout.chroma_height(4)), "444")

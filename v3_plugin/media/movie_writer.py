@@ -12,8 +12,9 @@ from v3_plugin.media.encoders import ALPHA_CODECS, choose_encoder
 from v3_plugin.media.formats import CONTAINERS
 from v3_plugin.media.movie_reader import SITINGS, Movie
 from v3_plugin.media.output import Job, Output, prepare_folder
-from v3_plugin.media.planes import BT709, RGB, UNTAGGED, guess_matrix
+from v3_plugin.media.planes import BT709, RGB, guess_matrix
 from v3_plugin.media.sound import Track, open_tracks
+from v3_plugin.media.spaces import UNTAGGED
 from v3_plugin.source import Picture
 from v3_plugin.staging import reporting, staged, writing
 

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from v3_plugin.source import Picture
 
-RGB, BT709, UNTAGGED, BT601 = 0, 1, 2, 6
-"""Matrix numbers from ITU-T H.273. It also uses 1 and 2 in these senses for primaries and transfer curves."""
+RGB, BT709, BT601, BT2020 = 0, 1, 6, 9
+"""Matrix numbers from ITU-T H.273. It also uses 1 and 9 in these senses for primaries."""
 LIMITED_RANGE, FULL_RANGE = 1, 2
 LUMA_WEIGHTS = {
     BT709: (0.2126, 0.0722),
@@ -23,7 +23,7 @@ LUMA_WEIGHTS = {
     5: (0.299, 0.114),
     BT601: (0.299, 0.114),
     7: (0.212, 0.087),
-    9: (0.2627, 0.0593),
+    BT2020: (0.2627, 0.0593),
 }
 """Red's and blue's share of luma for each matrix."""
 SUBSAMPLING = {"444": (1, 1), "422": (2, 1), "420": (2, 2)}

@@ -10,6 +10,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
+from v3_plugin.media import spaces
 from v3_plugin.media.channels import is_main, role_of, weight_by_alpha
 from v3_plugin.media.footage import DEFAULT_RATE, Footage, Orientation, bad_frame_advice, input_range
 from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
@@ -106,22 +107,24 @@ class Stills(Footage):
     def _describe(self, header: oiio.ImageSpec) -> None:
         names = [name for part in self.parts for name in part.channelnames]
         roles = list(default_roles(len(names)))
-        self._order = list(range(len(names)))
+        self._order, full_names = list(range(len(names))), names
         if self.format is EXR:
             roles = [role for part in self.parts for role in _roles_of(part)]
             # Motion is found from the first colour channels, so the main picture leads wherever it is stored.
-            full_names = [name for part in self.parts for name in _full_names(part)]
+            full_names = [name for part in self.parts for name in full_names_of(part)]
             self._order.sort(key=lambda index: not is_main(full_names[index], roles[index]))
         self.stored_order = [int(index) for index in np.argsort(self._order)]
         """For each channel of the files, part after part, its place in a picture."""
         self.channels = tuple(names[index] for index in self._order)
+        self.full_names = tuple(full_names[index] for index in self._order)
         display = self.display._replace(x=self.display.x - self.canvas.x, y=self.display.y - self.canvas.y)
         self.layout = Layout(
             *self._orientation.size(self.canvas.width, self.canvas.height),
             roles=tuple(roles[index] for index in self._order),
-            linear=self.format.linear or header.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE),
             display=None if self.canvas == self.display else display,
         )
+        self.floats = self.format.linear or header.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE)
+        self.set_colour(self._space_of(header))
         self.bits = header.get_int_attribute("oiio:BitsPerSample") or 8 * header.format.size()
         unassociated = self.format.straight or bool(header.get_int_attribute("oiio:UnassociatedAlpha"))
         self.straight = unassociated and roles[-1] is Role.ALPHA
@@ -129,6 +132,15 @@ class Stills(Footage):
         aspect = aspect if 0.01 <= aspect <= 100 else 1.0
         self.pixel_aspect = self._orientation.pixel_aspect(Fraction(aspect).limit_denominator(1000))
         self.timecode = self._timecode_of(header, self.first - self.times[0])
+
+    def _space_of(self, header: oiio.ImageSpec) -> spaces.Space:
+        if self.floats:
+            tags = header.get_string_attribute("colorInteropID"), header.getattribute("chromaticities")
+            return spaces.from_exr_tags(*tags)
+        if video_tags := header.getattribute("CICP"):
+            return spaces.from_video_tags(*video_tags[:2])
+        log = header.get_string_attribute("dpx:Transfer") in ("Printing density", "Logarithmic")
+        return spaces.FILM_LOG if log or self.format.name == "cineon" else spaces.SRGB
 
     def _timecode_of(self, part: oiio.ImageSpec, frames_later: int) -> Timecode | None:
         packed = part.getattribute("smpte:TimeCode")
@@ -229,11 +241,11 @@ def _roles_of(part: oiio.ImageSpec) -> list[Role]:
     )
     return [
         Role.ID if index in integers or name.startswith(mattes) else role_of(name)
-        for index, name in enumerate(_full_names(part))
+        for index, name in enumerate(full_names_of(part))
     ]
 
 
-def _full_names(part: oiio.ImageSpec) -> list[str]:
+def full_names_of(part: oiio.ImageSpec) -> list[str]:
     layer = part.get_string_attribute("name")
     return [name if "." in name or not layer else f"{layer}.{name}" for name in part.channelnames]
 

@@ -52,7 +52,15 @@ class OpenJob:
 
 
 def open_source(source: str | PathLike[str], settings: Settings) -> Footage:
-    return open_footage(source, frames=settings.input_range, bad=settings.bad_frames, rate=settings.input_fps)
+    return open_footage(
+        source,
+        frames=settings.input_range,
+        bad=settings.bad_frames,
+        rate=settings.input_fps,
+        space=settings.input_space,
+        matrix=settings.input_matrix,
+        levels=settings.input_levels,
+    )
 
 
 @contextmanager
