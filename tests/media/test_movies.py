@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from v3_plugin.errors import MediaError
 from v3_plugin.media import decoder, open_footage
 from v3_plugin.media.timecode import Timecode
+from v3_plugin.render.job import render_files
+from v3_plugin.settings import Settings
 
 LONG_GOP = {"codec": "libx264", "options": {"g": "24", "bf": "3", "qp": "4", "x264-params": "open-gop=1:scenecut=0"}}
 NTSC = Fraction(24000, 1001)
@@ -224,7 +226,42 @@ def test_a_long_gop_mxf_that_is_cut_short_is_refused(tmp_path, files):
         open_footage(source)
 
 
-def test_alpha_that_webm_keeps_aside_is_noted(tmp_path, files):
-    source = files.movie(tmp_path / "in.webm", codec="libvpx-vp9", pixel_format="yuva420p")
+@pytest.mark.parametrize("codec", ["libvpx-vp9", "libvpx"])
+def test_the_alpha_that_webm_keeps_aside_is_read_in_any_order(tmp_path, files, codec):
+    def fill(planes, number):
+        planes[3][:] = 10 * number
+
+    options = {"g": "8", "auto-alt-ref": "0", "crf": "4", "b": "1M"}
+    source = files.movie(tmp_path / "in.webm", 24, codec=codec, pixel_format="yuva420p", fill=fill, options=options)
     with open_footage(source) as footage:
-        assert "without its alpha" in footage.notes[-1]
+        assert footage.channels == tuple("RGBA")
+        for number in (23, 3, 12, 0):
+            np.testing.assert_allclose(footage.read(number)[..., 3] * 255, 10 * number, atol=2)
+
+
+@pytest.mark.parametrize(("codec", "alpha"), [("prores", False), ("prores", True), ("dnxhr", False)])
+@pytest.mark.parametrize("width", [257, 271])
+def test_studio_codecs_take_odd_sizes(tmp_path, files, codec, alpha, width):
+    y, x = np.mgrid[:121, :width]
+    pixels = np.dstack([x / width, y / 120, 1 - x / width, *[np.ones_like(x)] * alpha])
+    source = files.still(tmp_path / "in.png", np.rint(pixels * 65535).astype(np.uint16))
+    with open_footage(files.render(source, tmp_path / "out.mov", codec=codec)) as footage:
+        np.testing.assert_allclose(footage.read(0), pixels, atol=0.012)
+
+
+@pytest.mark.parametrize(("matrix", "number"), [("601", 6), ("709", 1), ("2020", 9)])
+@pytest.mark.parametrize("levels", ["limited", "full"])
+@pytest.mark.parametrize("wrong_tag", [2, 7])
+def test_the_matrix_and_levels_can_be_overridden(tmp_path, files, matrix, number, levels, wrong_tag):
+    def fill(planes, _):
+        planes[0][:], planes[1][:], planes[2][:] = 90, 100, 190
+
+    right_range = {"limited": 1, "full": 2}[levels]
+    right = files.movie(tmp_path / "right.mkv", 1, fill=fill, colorspace=number, color_range=right_range)
+    wrong = files.movie(tmp_path / "wrong.mkv", 1, fill=fill, colorspace=wrong_tag, color_range=3 - right_range)
+    with open_footage(right) as expected, open_footage(wrong, matrix=matrix, levels=levels) as footage:
+        assert np.array_equal(footage.read(0), expected.read(0)) and not footage.notes
+    render_files(wrong, tmp_path / "out.mkv", Settings(input_matrix=matrix, input_levels=levels))
+    (frame,) = files.frames(tmp_path / "out.mkv")
+    assert (frame.colorspace, frame.color_range) == (number, right_range)
+    assert [plane[0, 0] for plane in files.planes(frame)] == [90, 100, 190]

@@ -39,7 +39,7 @@ def test_a_movie_is_never_written_over_itself(tmp_path, files):
         ("out.xyz", {}, "cannot write"),
         ("out.png", {}, "is one still"),
         ("out.mp4", {"size": (17, 9)}, "even width and height"),
-        ("out.mov", {"size": (17, 9)}, "even width"),
+        ("out.mov", {"size": (17, 16), "codec": "h265"}, "even width"),
         ("out.mxf", {}, "at least 256x120"),
         ("out.mp4", {"codec": "prores"}, "cannot hold prores"),
         ("out.mov", {"codec": "mpeg"}, "no codec"),

@@ -5,6 +5,7 @@ For example: v3 render plate.####.exr slow.####.exr --speed 0.25 --zoom 1.5
 
 import argparse
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -44,7 +45,11 @@ def render(source: str, destination: str, settings: Settings) -> None:
     count = f"{len(frames)} frames ({frames[0]} to {frames[-1]})" if len(frames) > 1 else f"frame {frames[0]}"
     if result.kept:
         count += f", {result.kept} kept from an earlier run"
-    print(f"Wrote {destination}: {count}, {width}x{height}, in {time.monotonic() - started:.1f} s on {result.device}.")
+    seconds = time.monotonic() - started
+    try:
+        print(f"Wrote {destination}: {count}, {width}x{height}, in {seconds:.1f} s on {result.device}.", flush=True)
+    except BrokenPipeError:  # The job is done though nobody listens. Python would try the line again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 @contextmanager

@@ -2,13 +2,13 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
 from v3_plugin.errors import MediaError, SettingsError
 from v3_plugin.media.footage import Footage
-from v3_plugin.media.formats import DEFAULT_CODECS, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
+from v3_plugin.media.formats import DEFAULT_CODECS, EXR, MOVIE_SUFFIXES, STILL_FORMATS, WRITTEN_STILLS
 from v3_plugin.media.output import Job, Output
 from v3_plugin.media.sequences import find_sequence, pattern_of
 from v3_plugin.media.spaces import Space
@@ -53,7 +53,7 @@ def _opened(
     if frames is not None and frames[0] > frames[1]:
         raise SettingsError(f"Input Range is {frames[0]}-{frames[1]}; give the earlier frame first.")
     with reporting(f"{path} cannot be opened", "check its name and permissions"):
-        if path.is_dir() or path.suffix.lower() in STILL_FORMATS:
+        if _is_stills(path):
             if matrix or levels:
                 raise SettingsError(f"{path} is not a YUV movie; leave out Input Matrix and Input Levels.")
             from v3_plugin.media.still_reader import Stills
@@ -81,12 +81,17 @@ def open_output(
     rate: Fraction | None = None,
     panels: int = 1,
     sound: str = "varispeed",
+    space: str | None = None,
+    layers: Sequence[str] = (),
+    other_sources: Sequence[str | os.PathLike[str]] = (),
 ) -> Output:
     """Check that `frames` can be written to a movie, pattern, folder or still, and return the context that does it.
 
     `size` is the display size. `source_time` is the time map at any real output frame; sound follows it up to
     `frames.stop`, so it should run on through the last source frame and not stop at that frame's start.
     `rate` replaces the source's. With several `panels`, `size` holds that many views of the main picture side by side.
+    `space` is the Output Space. `layers` names the channels that follow the source's in each picture, for an EXR.
+    `other_sources` is footage that the job also reads, and which is as safe from being overwritten as the source.
     Guesses, and anything that the output cannot hold, are logged as warnings.
     """
     check_size(*size, "The output")
@@ -94,13 +99,16 @@ def open_output(
         raise SettingsError("There are no frames to write; give a range with at least one.")
     if codec is not None and codec not in CODECS:
         raise SettingsError(f"There is no codec {codec!r}; choose from {', '.join(CODECS)}.")
-    job = Job(footage, size, frames, source_time, rate, panels, sound)
+    protected = [file for source in other_sources for file in _files_of(Path(source))]
+    job = Job(footage, size, frames, source_time, rate, panels, sound, _space_named(space), tuple(layers), protected)
     spelt_as_folder = os.fspath(path).endswith(("/", os.sep))
     path = _named(path, "output")
     output: Output
     with reporting(f"{path} cannot be written", "choose a folder that you can write to"):
         suffix = path.suffix.lower()
         folder = spelt_as_folder or path.is_dir() or not (suffix or pattern_of(path).padding)
+        if layers and STILL_FORMATS.get(footage.naming.extension if folder else suffix) is not EXR:
+            raise SettingsError(f"{path} cannot hold vectors or confidence; write EXR, named like out.####.exr.")
         if not folder and suffix in DEFAULT_CODECS:
             from v3_plugin.media.movie_writer import MovieOutput
 
@@ -117,6 +125,18 @@ def open_output(
     for note in (*footage.notes, *output.notes):
         logging.getLogger(__name__).warning(note)
     return output
+
+
+def _files_of(path: Path) -> list[Path]:
+    with reporting(f"{path} cannot be opened", "check its name and permissions"):
+        if not _is_stills(path):
+            return [path]
+        pattern, present = find_sequence(path)
+    return [pattern.path(frame) for frame in present]
+
+
+def _is_stills(path: Path) -> bool:
+    return path.is_dir() or path.suffix.lower() in STILL_FORMATS
 
 
 def _space_named(name: str | None) -> Space | None:

@@ -1,11 +1,13 @@
 """What channels mean, and how they change on the way to a format that stores colour or alpha differently."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from v3_plugin.media.footage import Footage
+from v3_plugin.media.spaces import SRGB, Kind, Space
 from v3_plugin.source import Picture, Role
 from v3_plugin.transfer import from_linear, to_linear
 
@@ -46,6 +48,11 @@ def weight_by_alpha(picture: Picture) -> Picture:
     return picture
 
 
+def weight_of(alpha: Picture, straight: bool) -> Picture:
+    """What colour has been multiplied by. Associated colour with no alpha is a glow, which passes undivided."""
+    return np.maximum(alpha, LEAST_WEIGHT) if straight else np.where(alpha > 0, alpha, np.float32(1))
+
+
 def _for_display(light: Picture) -> Picture:
     # Highlights that were left to clip as YUV would change hue. These two calls also turn NaN into black.
     return from_linear(np.fmin(np.fmax(light, 0), 1))
@@ -58,12 +65,20 @@ class Conversion:
     footage: Footage
     colour: tuple[int, ...]
     alpha: tuple[int, ...]
-    linear: bool
     straight: bool
+    curve: Callable[[Picture], Picture] | None
+    """The sRGB curve, one way or the other, between files that hold light and files for a display."""
+    space: Space
+    """Of the result."""
 
     @classmethod
-    def to(cls, footage: Footage, *, linear: bool, alpha: bool, straight: bool, grey: bool) -> "Conversion":
-        """`alpha` and `grey` say whether the format can hold an alpha channel, and colour in a single channel."""
+    def to(
+        cls, footage: Footage, space: Space | None, *, floats: bool, alpha: bool, straight: bool, grey: bool
+    ) -> "Conversion":
+        """`space` is the Output Space, which pictures are already in.
+
+        `floats`, `alpha` and `grey` say whether the format holds light, an alpha channel, and colour in one channel.
+        """
         roles, names = footage.layout.roles, footage.channels
         colour = [index for index, role in enumerate(roles) if role is Role.COLOUR] or [0]
         colour = colour[:3] if len(colour) >= 3 else colour[:1] * (1 if grey else 3)
@@ -73,7 +88,14 @@ class Conversion:
             for index, role in enumerate(roles)
             if role is Role.ALPHA and index not in colour and names[index].rpartition(".")[0] == layer
         ]
-        return cls(footage, tuple(colour), tuple(alphas[:1] if alpha else ()), linear, straight)
+        curve: Callable[[Picture], Picture] | None = None
+        source = footage.colour
+        if space is None and floats != footage.floats and roles[colour[0]] is Role.COLOUR:
+            if floats and source.kind is Kind.DISPLAY:
+                curve, space = to_linear, source.linearised
+            elif not floats and source.kind is Kind.LINEAR:
+                curve, space = _for_display, SRGB
+        return cls(footage, tuple(colour), tuple(alphas[:1] if alpha else ()), straight, curve, space or source)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -89,17 +111,15 @@ class Conversion:
         kept = self.colour + self.alpha
         if kept != tuple(range(picture.shape[2])):
             picture = np.take(picture, kept, axis=2)
-        recode = self.linear != self.footage.layout.linear and self.footage.layout.roles[kept[0]] is Role.COLOUR
-        curve = to_linear if self.linear else _for_display
+        curve = self.curve
         if not self.alpha:
-            return curve(picture) if recode else picture
-        if not (recode or self.straight or self.footage.straight):
+            return curve(picture) if curve else picture
+        if not (curve or self.straight or self.footage.straight):
             return picture
         alpha = picture[..., -1:]
-        # Associated colour with no alpha is a glow, which passes through undivided.
-        weight = np.maximum(alpha, LEAST_WEIGHT) if self.footage.straight else np.where(alpha > 0, alpha, 1)
+        weight = weight_of(alpha, self.footage.straight)
         colour: Picture = np.divide(picture[..., :-1], weight, dtype=np.float32)
-        if recode:
+        if curve:
             colour = curve(colour)
         if not self.straight:
             colour *= alpha if self.footage.straight else weight

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from fractions import Fraction
 from pathlib import Path
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -19,6 +20,8 @@ RECENT_FRAMES = 16
 REVERSE_FRAMES = 96
 """Frames kept once reads go further back, so that one pass from a keyframe serves many of them."""
 CACHE_BYTES = 384 << 20
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+"""FFmpeg's own decoders of these codecs ignore the alpha that WebM stores beside each frame."""
 
 
 def reading(path: Path) -> AbstractContextManager[None]:
@@ -55,10 +58,15 @@ class Decoder:
             self.close()
             raise MediaError(f"{path} has no pictures that V3 can decode; export it as ProRes, DNxHR or frames.")
         self.stream = streams[0]
+        self._codec = self.stream.codec_context
+        if self._codec.name in _ALPHA_DECODERS and "alpha_mode" in map(str.lower, self.stream.metadata):
+            self._codec = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[self._codec.name], "r"))
+            for tag in ("colorspace", "color_primaries", "color_trc", "color_range"):
+                setattr(self._codec, tag, getattr(self.stream.codec_context, tag))
         self.time_base = fraction(self.stream.time_base) or Fraction(1)
         # Frame threads decode ahead, which is wasted on every step backward when each frame stands alone.
         self._intra_only = self.stream.codec_context.codec.intra_only
-        self.stream.codec_context.thread_type = "SLICE" if self._intra_only else "AUTO"
+        self._codec.thread_type = "SLICE" if self._intra_only else "AUTO"
 
     def find_frames(self, seconds: Fraction | None) -> None:
         """List the timestamps of at least the first `seconds`, or of all frames, without decoding any."""
@@ -151,6 +159,7 @@ class Decoder:
         # Containers that seek by decoding time, or by estimate, can land late; then start further back.
         for seconds_early in (0, 1, 16, 4096):
             self.container.seek(wanted - round(seconds_early / self.time_base), stream=self.stream)
+            self._codec.flush_buffers()
             packets = self.container.demux(self.stream)
             first = next((one for one in packets if one.is_keyframe and (one.pts or 0) >= wanted), None)
             if first is not None and first.pts == wanted:
@@ -162,7 +171,7 @@ class Decoder:
 
     def _decoded(self, packet: av.Packet) -> list[av.VideoFrame]:
         # Decoders fill in what a truncated packet lacks; leaving it out makes its frame a reported one.
-        return [] if packet.is_corrupt or packet.pts in self._avoided else self.stream.decode(packet)
+        return [] if packet.is_corrupt or packet.pts in self._avoided else self._codec.decode(packet)
 
     def _keep(self, number: int, frame: av.VideoFrame, wanted: int) -> None:
         self._cache[number] = frame

@@ -105,8 +105,6 @@ class Movie(Footage):
                 self.notes += (f"Sound track {number + 1} of {self.path} cannot be decoded, so it is left out.",)
             else:
                 self.sound_tracks += (number,)
-        if not self.coding.alpha and "alpha_mode" in map(str.lower, stream.metadata):
-            self.notes += (f"{self.path} is read without its alpha; convert it to ProRes 4444 to keep that.",)
         tagged = (stream.metadata, self.metadata, *(other.metadata for other in container.streams))
         start = Timecode.parse(next((tags[key] for tags in tagged for key in tags if key.lower() == "timecode"), ""))
         self.timecode = start.after(self.first, self.rate) if start else None

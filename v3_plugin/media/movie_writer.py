@@ -12,13 +12,12 @@ from v3_plugin.media.encoders import ALPHA_CODECS, choose_encoder
 from v3_plugin.media.formats import CONTAINERS
 from v3_plugin.media.movie_reader import SITINGS, Movie
 from v3_plugin.media.output import Job, Output, prepare_folder
-from v3_plugin.media.planes import BT709, RGB, guess_matrix
+from v3_plugin.media.planes import RGB, guess_matrix
 from v3_plugin.media.sound import Track, open_tracks
 from v3_plugin.media.spaces import UNTAGGED
 from v3_plugin.source import Picture
 from v3_plugin.staging import reporting, staged, writing
 
-_SRGB_CURVE = 13
 _STALE_METADATA = ("major_brand", "minor_version", "compatible_brands", "encoder", "duration", "timecode")
 
 
@@ -33,12 +32,15 @@ class MovieOutput(Output):
         if codec not in codecs:
             raise MediaError(f"{path} cannot hold {codec}; choose {' or '.join(codecs)}, or write .mkv.")
         footage = job.footage
-        self._conversion = Conversion.to(footage, linear=False, alpha=codec in ALPHA_CODECS, straight=True, grey=False)
-        self._encoder = choose_encoder(codec, footage, job.size, bool(self._conversion.alpha))
+        self._conversion = Conversion.to(
+            footage, job.space, floats=False, alpha=codec in ALPHA_CODECS, straight=True, grey=False
+        )
+        self._recoloured = self._recolouring(path, self._conversion, floats=False)
+        self._encoder = choose_encoder(codec, job, self._conversion)
         self._note_dropped(path, self._conversion.dropped)
         if (container_name, codec) == ("mxf", "dnxhr") and job.pixel_aspect != 1:
             self.notes.append(f"{path} cannot hold the pixel aspect {job.pixel_aspect}; write .mov to keep it.")
-        prepare_folder(path.parent, [path], footage)
+        prepare_folder(path.parent, [path], job)
         refusal = f"{path} cannot hold {codec} at {job.size[0]}x{job.size[1]}, {job.rate} fps, with the source's sound"
         with ExitStack() as resources, reporting(refusal, "try .mov or .mkv", av.FFmpegError):
             temporary = resources.enter_context(staged(path))
@@ -54,7 +56,7 @@ class MovieOutput(Output):
     def write(self, frame: int, picture: Picture) -> None:
         if frame != self._job.frames[self._written]:
             raise ValueError(f"Frame {frame} was written out of order.")
-        packed = self._encoder.coding.pack(self._conversion(picture))
+        packed = self._encoder.coding.pack(self._conversion(self._recoloured(picture)))
         self._tag(packed)
         packed = packed.reformat(format=self._encoder.pixel_format)
         packed.pts, packed.time_base = self._written, 1 / self._job.rate
@@ -87,14 +89,14 @@ class MovieOutput(Output):
 
     def _tag(self, target: av.VideoFrame | av.VideoCodecContext) -> None:
         footage, coding = self._job.footage, self._encoder.coding
-        matrix, primaries, curve = coding.matrix, BT709, _SRGB_CURVE
-        if isinstance(footage, Movie):
+        matrix, (primaries, curve) = coding.matrix, self._conversion.space.video_tags
+        if isinstance(footage, Movie) and not self._job.space:
             source_matrix, primaries, curve = footage.tags
             # Untagged stays untagged, so that any player treats plate and output alike, unless the new size would
             # change its guess.
             if source_matrix == UNTAGGED and footage.coding.matrix != RGB and matrix == guess_matrix(*self._job.size):
                 matrix = UNTAGGED
-        elif footage.naming.extension == ".dpx":
+        elif footage.naming.extension == ".dpx" and self._conversion.space.guessed:
             primaries = curve = UNTAGGED  # Most likely log.
         target.colorspace, target.color_primaries, target.color_trc = matrix, primaries, curve
         target.color_range = coding.range_tag

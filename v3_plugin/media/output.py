@@ -11,8 +11,10 @@ from types import TracebackType
 from typing import Self
 
 from v3_plugin.errors import MediaError
+from v3_plugin.media.channels import Conversion
 from v3_plugin.media.footage import DEFAULT_RATE, Footage
 from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.spaces import SRGB, Space
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Picture
 from v3_plugin.staging import remove_leftovers
@@ -32,6 +34,12 @@ class Job:
     """How many views of the source lie side by side in `size`."""
     sound: str = "varispeed"
     """A choice of the Sound setting."""
+    space: Space | None = None
+    """The Output Space."""
+    layers: tuple[str, ...] = ()
+    """The names of channels that follow the source's in each picture."""
+    other_sources: Sequence[Path] = ()
+    """Files that are read beside the footage, such as a matte's."""
 
     @property
     def panel_size(self) -> tuple[int, int]:
@@ -83,7 +91,7 @@ class Output(ABC):
 
     @abstractmethod
     def write(self, frame: int, picture: Picture) -> None:
-        """Write the pixels of `window`, in the source's channels. The array is neither kept nor changed."""
+        """Write the pixels of `window`, in the source's channels and any layers. The array is not kept or changed."""
 
     def __enter__(self) -> Self:
         return self
@@ -93,16 +101,31 @@ class Output(ABC):
     ) -> None:
         self._resources.__exit__(kind, error, traceback)
 
+    def _recolouring(self, name: object, conversion: Conversion, floats: bool) -> Callable[[Picture], Picture]:
+        """What takes pictures to the Output Space. `floats` says whether the files can hold any value."""
+        footage, target = self._job.footage, self._job.space
+        source = footage.colour
+        if target is None:
+            if conversion.curve and conversion.space is SRGB and source.primaries not in ("", SRGB.primaries):
+                self.notes.append(f"{name} keeps the source's wide primaries; convert them with --output-space.")
+        elif target.name != footage.space:
+            from v3_plugin.media.recolouring import Recolouring
+
+            if source.guessed:
+                self.notes.append(f"The source is taken to be {footage.space}; if it is not, give --input-space.")
+            return Recolouring(footage, target, clip=not floats)
+        return lambda picture: picture
+
     def _note_dropped(self, name: object, channels: list[str]) -> None:
         if channels and self._job.panels == 1:  # A comparison is only for looking at.
             self.notes.append(f"{name} cannot hold the channels {', '.join(channels)}; write EXR to keep them.")
 
 
-def prepare_folder(folder: Path, targets: Sequence[Path], footage: Footage) -> None:
+def prepare_folder(folder: Path, targets: Sequence[Path], job: Job) -> None:
     """Make `folder`, and check that `targets` can be written in it without harm to the source."""
     folder.mkdir(parents=True, exist_ok=True)
     if existing := [target for target in targets if target.exists()]:
-        sources = {_identity(path) for path in footage.files if path.exists()}
+        sources = {_identity(path) for path in (*job.footage.files, *job.other_sources) if path.exists()}
         for target in existing:
             if _identity(target) in sources:
                 raise MediaError(f"Writing {target} would overwrite the source; choose another name or folder.")

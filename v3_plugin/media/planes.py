@@ -74,7 +74,6 @@ class Coding:
         return np.asarray(cv2.transform(cv2.merge(planes), self._from_codes), np.float32)
 
     def pack(self, picture: Picture) -> av.VideoFrame:
-        """Subsampled sides must be even."""
         frame = av.VideoFrame(picture.shape[1], picture.shape[0], self.pixel_format)
         codes = cv2.transform(picture, self._to_codes[:-1])
         for index, view in enumerate(self._views(frame)):
@@ -126,6 +125,8 @@ class Coding:
     def _reduced(self, plane: NDArray) -> NDArray:
         across, down = SUBSAMPLING[self.chroma]
         smooth = self._filtered(plane, _FIVE_TAPS, _MEAN_WITH_NEXT, cv2.BORDER_REFLECT_101)
+        if any(odd := (plane.shape[0] % down, plane.shape[1] % across)):
+            smooth = cv2.copyMakeBorder(smooth, 0, odd[0], 0, odd[1], cv2.BORDER_REPLICATE)
         return cv2.resize(smooth, None, fx=1 / across, fy=1 / down, interpolation=cv2.INTER_NEAREST)
 
     def _filtered(self, plane: NDArray, if_cosited: NDArray, if_centred: NDArray, border: int) -> NDArray:

@@ -78,6 +78,15 @@ class Space:
         return self.kind in (Kind.LINEAR, Kind.DATA)
 
     @property
+    def primaries(self) -> str:
+        """Such as rec709 or ap1; empty if they are unknown."""
+        return self.tag.split("_")[-2] if "_" in self.tag else ""
+
+    @property
+    def linearised(self) -> "Space":
+        return LINEAR if self.guessed or not self.primaries else Space.tagged(f"lin_{self.primaries}_scene")
+
+    @property
     def srgb_curve(self) -> bool:
         return self.tag.startswith("srgb_")
 

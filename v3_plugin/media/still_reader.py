@@ -10,12 +10,12 @@ import numpy as np
 import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
-from v3_plugin.media import spaces
 from v3_plugin.media.channels import is_main, role_of, weight_by_alpha
 from v3_plugin.media.footage import DEFAULT_RATE, Footage, Orientation, bad_frame_advice, input_range
 from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import opened
+from v3_plugin.media.still_tags import space_of
 from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, Role, default_roles
 from v3_plugin.timing import FrameList, exact_rate
@@ -115,6 +115,7 @@ class Stills(Footage):
             self._order.sort(key=lambda index: not is_main(full_names[index], roles[index]))
         self.stored_order = [int(index) for index in np.argsort(self._order)]
         """For each channel of the files, part after part, its place in a picture."""
+        self.main_part = [number for number, part in enumerate(self.parts) for _ in part.channelnames][self._order[0]]
         self.channels = tuple(names[index] for index in self._order)
         self.full_names = tuple(full_names[index] for index in self._order)
         display = self.display._replace(x=self.display.x - self.canvas.x, y=self.display.y - self.canvas.y)
@@ -124,7 +125,7 @@ class Stills(Footage):
             display=None if self.canvas == self.display else display,
         )
         self.floats = self.format.linear or header.format.basetype in (oiio.HALF, oiio.FLOAT, oiio.DOUBLE)
-        self.set_colour(self._space_of(header))
+        self.set_colour(space_of(header, self.format, self.floats))
         self.bits = header.get_int_attribute("oiio:BitsPerSample") or 8 * header.format.size()
         unassociated = self.format.straight or bool(header.get_int_attribute("oiio:UnassociatedAlpha"))
         self.straight = unassociated and roles[-1] is Role.ALPHA
@@ -132,15 +133,6 @@ class Stills(Footage):
         aspect = aspect if 0.01 <= aspect <= 100 else 1.0
         self.pixel_aspect = self._orientation.pixel_aspect(Fraction(aspect).limit_denominator(1000))
         self.timecode = self._timecode_of(header, self.first - self.times[0])
-
-    def _space_of(self, header: oiio.ImageSpec) -> spaces.Space:
-        if self.floats:
-            tags = header.get_string_attribute("colorInteropID"), header.getattribute("chromaticities")
-            return spaces.from_exr_tags(*tags)
-        if video_tags := header.getattribute("CICP"):
-            return spaces.from_video_tags(*video_tags[:2])
-        log = header.get_string_attribute("dpx:Transfer") in ("Printing density", "Logarithmic")
-        return spaces.FILM_LOG if log or self.format.name == "cineon" else spaces.SRGB
 
     def _timecode_of(self, part: oiio.ImageSpec, frames_later: int) -> Timecode | None:
         packed = part.getattribute("smpte:TimeCode")

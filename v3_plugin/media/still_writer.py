@@ -8,11 +8,14 @@ import OpenImageIO as oiio
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media.channels import Conversion
+from v3_plugin.media.extra_layers import Part, with_layers
 from v3_plugin.media.formats import EXR, JPEG, PNG, STILL_FORMATS, TIFF, depth_for
 from v3_plugin.media.output import Job, Output, prepare_folder
 from v3_plugin.media.sequences import Pattern
+from v3_plugin.media.spaces import Kind
 from v3_plugin.media.still_files import save
 from v3_plugin.media.still_reader import UINT_SCALE, Stills, data_window, integer_channels, set_timecode, union, within
+from v3_plugin.media.still_tags import set_space
 from v3_plugin.source import Picture
 from v3_plugin.staging import staged, writing
 from v3_plugin.view import Window
@@ -43,25 +46,34 @@ class StillOutput(Output):
         if max(job.size) > kind.max_side:
             raise MediaError(f"{pattern} cannot be over {kind.max_side} pixels a side; choose another format.")
         self._template = footage if isinstance(footage, Stills) and footage.format is kind and job.panels == 1 else None
+        floats = footage.floats if self._template else kind.linear
         self._conversion = Conversion.to(
             footage,
-            linear=footage.layout.linear if self._template else kind.linear,
+            job.space,
+            floats=floats,
             alpha=kind.alpha,
             straight=kind.straight or (kind is TIFF and footage.straight),
             grey=kind.grey or bool(self._template),
         )
+        self._recoloured = self._recolouring(pattern, self._conversion, floats)
+        space = self._conversion.space
+        # A copied header already speaks for the pixels, and with no tag they pass for sRGB or for linear light.
+        unusual = space.kind is Kind.WIDE or not (space.guessed or (space.primaries == "rec709" and not floats))
+        self._tagged = bool(job.space) or (unusual and not self._template)
         if self._template and kind is EXR:
             self.window = self._scaled(self._template, self._template.canvas)
         elif not self._template:
             self._note_dropped(pattern, self._conversion.dropped)
         if footage.sound_tracks:
             self.notes.append(f"{pattern} cannot hold the source's sound; write a movie to keep it.")
-        prepare_folder(pattern.folder, [pattern.path(frame) for frame in job.frames], footage)
+        prepare_folder(pattern.folder, [pattern.path(frame) for frame in job.frames], job)
 
     def write(self, frame: int, picture: Picture) -> None:
         time = float(self._job.source_time(frame))
         footage = self._job.footage
         time = min(max(time, footage.first), footage.last)
+        picture, layers = np.split(picture, [len(footage.channels)], axis=2)
+        picture = self._recoloured(picture)
         if not self._template:
             parts = [(self._new_header(), self._conversion(picture))]
         elif self._format is EXR:
@@ -70,6 +82,13 @@ class StillOutput(Output):
             header = self._template.header(math.floor(time + 0.5))[0]
             header.width, header.height = header.full_width, header.full_height = self._job.size
             parts = [(header, self._conversion(picture) if footage.straight else picture)]
+        for header, _ in parts if self._tagged else ():
+            set_space(header, self._format, self._conversion.space)
+        if self._job.layers:
+            main = self._template.main_part if self._template else 0
+            parts = with_layers(parts, main, self._job.layers, layers)
+        if self._template and self._format is EXR:
+            parts = [self._windowed(self._template, *part) for part in parts]
         for header, _ in parts:
             self._finish_header(header, time)
             if self._job.new_rate or not self._template:
@@ -106,10 +125,7 @@ class StillOutput(Output):
         # The packed form has room for frame numbers below 40 only.
         set_timecode(header, job.timecode(frame) if job.rate <= 40 else None)
 
-    def _exr_parts(
-        self, source: Stills, headers: list[oiio.ImageSpec], picture: Picture
-    ) -> list[tuple[oiio.ImageSpec, Picture]]:
-        left, top = (round(edge * scale) for edge, scale in zip(source.display[:2], self._job.scale, strict=True))
+    def _exr_parts(self, source: Stills, headers: list[oiio.ImageSpec], picture: Picture) -> list[Part]:
         parts, start = [], 0
         for header in headers:
             channels = source.stored_order[start : start + header.nchannels]
@@ -119,11 +135,16 @@ class StillOutput(Output):
             pixels = picture if as_stored else np.take(picture, channels, axis=2)
             for channel in integers:
                 pixels[..., channel] = np.rint(pixels[..., channel]) / UINT_SCALE
-            window = self._grown_to_hold(self._scaled(source, data_window(header)), pixels)
-            header.full_x, header.full_y, header.full_width, header.full_height = left, top, *self._job.size
-            header.x, header.y, header.width, header.height = left + window.x, top + window.y, *window[2:]
-            parts.append((header, pixels[within(window, self.window)]))
+            parts.append((header, pixels))
         return parts
+
+    def _windowed(self, source: Stills, header: oiio.ImageSpec, pixels: Picture) -> Part:
+        """The part with the output's windows in place of the source's."""
+        left, top = (round(edge * scale) for edge, scale in zip(source.display[:2], self._job.scale, strict=True))
+        window = self._grown_to_hold(self._scaled(source, data_window(header)), pixels)
+        header.full_x, header.full_y, header.full_width, header.full_height = left, top, *self._job.size
+        header.x, header.y, header.width, header.height = left + window.x, top + window.y, *window[2:]
+        return header, pixels[within(window, self.window)]
 
     def _scaled(self, source: Stills, window: Window) -> Window:
         """The output pixels that a window of the source's files covers."""

@@ -84,6 +84,8 @@ def open_job(source: str | PathLike[str], destination: str | PathLike[str], sett
                 rate=settings.fps or settings.input_fps,
                 panels=panels,
                 sound=settings.sound,
+                space=settings.output_space,
+                other_sources=[path for path in (settings.matte, settings.vectors) if path],
             )
         )
         renderer = (
