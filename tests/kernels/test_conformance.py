@@ -144,10 +144,10 @@ def test_carrying_is_repeatable_and_the_same_on_one_thread(device):
     np.testing.assert_allclose(carried(device, paths, 0.3), carried(Cpu(threads=1), paths, 0.3), atol=5e-3)
 
 
-def averaged(device, pictures, treatments, alpha=None):
+def averaged(device, pictures, treatments, alpha=None, curve=None):
     out = device.empty(pictures.shape[1:], np.float32)
     draws = [lambda target, picture=picture: target.__setitem__(..., device.upload(picture)) for picture in pictures]
-    average(device, draws, out, treatments, alpha)
+    average(device, draws, out, treatments, alpha, curve)
     return fetch(device, out)
 
 
@@ -164,3 +164,10 @@ def test_the_shutter_averages_light_and_keeps_ids(device, seed, count, gain):
     light = from_linear(to_linear(pictures[..., 0].copy()).mean(0))
     expected = np.dstack([light, pictures[..., 1].mean(0), pictures[-1, ..., 2]])
     np.testing.assert_allclose(averaged(device, pictures, treatments), expected, rtol=2e-5, atol=2e-6 * gain)
+
+
+@pytest.mark.parametrize("width", [1, 43, 128])
+def test_the_shutter_averages_through_a_given_curve(device, width):
+    pictures = np.random.default_rng(0).random((3, 5, width, 3), np.float32)
+    result = averaged(device, pictures, [Treatment.AVERAGE_AS_LIGHT] * 3, curve=lambda codes: 2 ** (10 * codes))
+    np.testing.assert_allclose(result, np.log2(np.mean(2 ** (10 * pictures), axis=0)) / 10, atol=1e-4)

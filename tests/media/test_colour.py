@@ -9,7 +9,7 @@ import OpenImageIO as oiio
 import PyOpenColorIO as ocio
 import pytest
 
-from v3_plugin import V3Error
+from v3_plugin import Shot, V3Error
 from v3_plugin.media import colour, open_footage
 from v3_plugin.render.job import render_files
 from v3_plugin.settings import Settings
@@ -187,3 +187,40 @@ def test_input_space_alone_changes_no_pixel_or_tag(tmp_path, files):
         render_files(source, tmp_path / "out.mkv", Settings(input_space=space))
         for before, after in zip(files.frames(source), files.frames(tmp_path / "out.mkv"), strict=True):
             assert np.array_equal(before.to_ndarray(), after.to_ndarray()) and after.color_trc == 1
+
+
+CURVED = [LOGC, "S-Log3 S-Gamut3", "ADX10", "ACEScc", "Rec.2100-PQ - Display", "Rec.2100-HLG - Display", "g24_rec709"]
+
+
+def shot_in(space, folder, files, frames):
+    for number, frame in enumerate(frames):
+        files.still(folder / f"in.{number}.exr", frame)
+    return Shot(open_footage(folder, space=space))
+
+
+@pytest.mark.parametrize("space", CURVED)
+@pytest.mark.parametrize("alpha", [[], [1], [0.5]])
+def test_the_shutter_averages_the_light_of_any_space(tmp_path, files, space, alpha):
+    cover = alpha[0] if alpha else 1
+    frames = [flat([code * cover] * 3 + alpha) for code in (0.2, 0.7)]
+    light = np.mean([converted([code] * 3, space, "ACEScg") for code in (0.2, 0.7)], axis=0)
+    with shot_in(space, tmp_path, files, frames) as shot:
+        blurred = shot.sample(0.5, shutter=0.5, method="frame")[8, 8, :3]
+    assert blurred / cover == pytest.approx(converted(light, "ACEScg", space), abs=3e-4)
+
+
+@pytest.mark.parametrize("space", [*CURVED, "srgb_texture"])
+@pytest.mark.parametrize("channels", [3, 4])
+def test_the_shutter_leaves_a_still_picture_alone(tmp_path, files, rng, space, channels):
+    frame = rng.uniform(-0.6, 2, (32, 37, channels)).astype(np.float32)
+    frame[..., 3:] = frame[..., 3:].clip(0, 1)
+    frame[0, :4, :3] = np.float32([[0], [1], [-20], [20]])
+    with shot_in(space, tmp_path, files, [frame] * 4) as shot:
+        np.testing.assert_allclose(shot.sample(1.5, shutter=3, method="blend"), frame, atol=1e-4, rtol=0)
+
+
+def test_a_tag_and_its_name_give_the_same_blur(tmp_path, files):
+    source = files.movie(tmp_path / "in.mkv", fill=lambda planes, n: planes[0].fill(30 + 60 * n), color_trc=16)
+    shots = [Shot(open_footage(source, space=space)) for space in (None, "Rec.2100-PQ - Display", "srgb_texture")]
+    tagged, named, srgb = (shot.sample(1.5, shutter=2, method="blend").mean() for shot in shots)
+    assert tagged == pytest.approx(named, abs=1e-4) and tagged > srgb + 0.02

@@ -30,16 +30,19 @@ def _view_travel(a: View, b: View) -> float:
 
 
 def sample_places(sampler: Sampler, shutter: Shutter, method: str) -> list[float]:
-    """An odd number of places, evenly spread over the open shutter, with the middle one last."""
+    """Places evenly spread over the open shutter, with the nearest to its middle last."""
     needed = 0.0
     for (start, a), (end, b) in pairwise(shutter(probe / PROBES - 0.5) for probe in range(PROBES + 1)):
         # Off the middle, so that an even speed does not put every probe on a whole frame, where nothing moves.
         speed = sampler.reach(sampler.moment(start + 0.382 * (end - start), method)) / min(a.step_x, a.step_y)
         needed += abs(end - start) * max(speed / SPACING, SAMPLES_PER_FRAME) + _view_travel(a, b) / SPACING
-    half = math.ceil(min(needed, MOST_SAMPLES)) // 2
-    if half == 0 and needed > 0.25:
-        half = 1
-    return [place / (2 * half + 1) for place in (*range(-half, 0), *range(1, half + 1), 0)]
+    return _places(max(2, math.ceil(min(needed, MOST_SAMPLES)))) if needed > 0.25 else [0.0]
+
+
+def _places(count: int) -> list[float]:
+    """A little further apart than the middles of equal shares, so that even two have the whole shutter's variance."""
+    places = ((step - (count - 1) / 2) / math.sqrt(count * count - 1) for step in range(count))
+    return sorted(places, key=abs, reverse=True)
 
 
 def expose(
@@ -56,5 +59,7 @@ def expose(
         {Role.COLOUR: light, Role.ID: Treatment.KEEP_LAST}.get(role, Treatment.AVERAGE) for role in layout.roles
     ]
     alpha = layout.roles.index(Role.ALPHA) if Role.ALPHA in layout.roles and not layout.linear else None
+    if Role.ID in layout.roles and places[-1]:  # IDs are those of the frame's own time.
+        places = _places(len(places) + 1)
     draws = [partial(sampler.draw, sampler.moment(time, method), view) for time, view in map(shutter, places)]
-    average(device, draws, out, treatments, alpha)
+    average(device, draws, out, treatments, alpha, layout.curve)
