@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 from fractions import Fraction
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import IO
@@ -14,6 +15,7 @@ import numpy as np
 from av.container import InputContainer, OutputContainer
 
 from v3_plugin.media.decoder import open_movie, reading
+from v3_plugin.media.keep_pitch import Stretcher
 from v3_plugin.media.movie_reader import Movie
 from v3_plugin.media.output import Job
 from v3_plugin.media.varispeed import Samples, play
@@ -89,6 +91,11 @@ class Track:
         self._tape, self._job = tape, job
         self._written = 0
         codec, self._rate = _encoding(tape, container.format.name)
+        self._frame_samples = float(tape.rate / job.source_rate)
+        self._stretcher = None
+        if job.sound == "keep-pitch":
+            position = partial(self._source_position, rate=tape.rate)
+            self._stretcher = Stretcher(tape.read, position, tape.rate, self._frame_samples)
         layout = tape.codec.layout
         # AAC and MOV need to know which speakers the channels are for.
         named = not layout.name.endswith("channels") or tape.channels > 8
@@ -104,32 +111,40 @@ class Track:
     def encode_until(self, frames_written: int) -> list[av.Packet]:
         """The sound from where it stopped to the end of that many output frames."""
         stop = round(frames_written / self._job.rate * self._rate)
-        edges = [*range(self._written, stop, BLOCK), stop]
-        positions = [self._source_position(edge) for edge in edges]
-        # A frame's sound follows its time, so in reverse it is entered from its far end, one frame later.
-        frame_samples = float(self._tape.rate / self._job.source_rate)
-        blocks = [
-            play(self._tape.read, start + frame_samples * (end < start), (end - start) / count, count)
-            for start, end, count in zip(positions, positions[1:], np.diff(edges).tolist(), strict=False)
-        ]
-        if not blocks:
+        if stop == self._written:
             return []
-        interleaved = np.concatenate(blocks).reshape(1, -1)
+        if self._stretcher:
+            step = self._tape.rate / self._rate
+            samples = play(self._stretcher.read, self._written * step, step, stop - self._written)
+        else:
+            samples = self._varispeed(self._written, stop)
+        interleaved = samples.reshape(1, -1)
         frame = av.AudioFrame.from_ndarray(interleaved, "dbl", self.stream.codec_context.layout.name)
         frame.sample_rate, frame.time_base, frame.pts = self._rate, Fraction(1, self._rate), self._written
         self._written = stop
         return self.stream.encode(frame)
 
-    def _source_position(self, sample: int) -> float:
+    def _varispeed(self, first: int, stop: int) -> Samples:
+        edges = [*range(first, stop, BLOCK), stop]
+        positions = [self._source_position(edge, self._rate) for edge in edges]
+        # A frame's sound follows its time, so in reverse it is entered from its far end, one frame later.
+        blocks = [
+            play(self._tape.read, start + self._frame_samples * (end < start), (end - start) / count, count)
+            for start, end, count in zip(positions, positions[1:], np.diff(edges).tolist(), strict=False)
+        ]
+        return np.concatenate(blocks)
+
+    def _source_position(self, sample: int, rate: int) -> float:
+        """Where on the tape an output sample lies, of `rate` to the second."""
         job = self._job
-        frame = job.frames.start + job.frames.step * float(sample * job.rate / self._rate)
-        return float(job.source_time(frame)) * float(self._tape.rate / job.source_rate)
+        frame = job.frames.start + job.frames.step * float(sample * job.rate / rate)
+        return float(job.source_time(frame)) * self._frame_samples
 
 
 def open_tracks(movie: Movie, job: Job, output: OutputContainer, folder: Path, resources: ExitStack) -> list[Track]:
     """Add a stream to `output` for each of the movie's. Scratch files go in `folder`; `resources` closes them."""
     tracks = []
-    for number in movie.sound_tracks:
+    for number in () if job.sound == "none" else movie.sound_tracks:
         with reading(movie.path):
             container = resources.enter_context(open_movie(movie.path))
         scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115

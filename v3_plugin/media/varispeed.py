@@ -18,12 +18,20 @@ _OFFSETS = np.arange(LOBES * _PHASES + 1) / _PHASES
 _KERNEL = np.sinc(_OFFSETS) * np.kaiser(2 * len(_OFFSETS) - 1, 9)[len(_OFFSETS) - 1 :]
 
 
+def is_unit(step: float) -> bool:
+    return abs(step - 1) < 1e-6
+
+
+def nearest_sample(position: float) -> int:
+    """The bias keeps an offset of exactly one half from rounding differently in successive blocks."""
+    return math.floor(position + 0.501)
+
+
 def play(read: Callable[[int, int], Samples], start: float, step: float, count: int) -> Samples:
     """`count` samples from positions `start + i * step`; `read(first, stop)` gives the source's."""
-    if abs(step - 1) < 1e-6:
-        # A shift of under half a sample is inaudible, and leaves the samples untouched. The bias keeps an offset
-        # of exactly one half from rounding differently in successive blocks.
-        first = math.floor(start + 0.501)
+    if is_unit(step):
+        # A shift of under half a sample is inaudible, and leaves the samples untouched.
+        first = nearest_sample(start)
         return read(first, first + count)
     if not AUDIBLE_STEPS[0] <= abs(step) <= AUDIBLE_STEPS[1]:
         return np.zeros((count, read(0, 0).shape[1]))
