@@ -367,7 +367,15 @@ class Settings:
         return speed.scaled(source_rate / self.fps)
 
     def output_frames(self, time_map: TimeMap) -> range:
-        return range(self.frames[0], self.frames[1] + 1) if self.frames else time_map.frames
+        if self.frames:
+            return range(self.frames[0], self.frames[1] + 1)
+        try:
+            return time_map.frames
+        except SettingsError:
+            # A look-up with a row for each frame says how long it is, though it never leaves the source.
+            if self.frame_curve and (listed := self.frame_curve.listed_frames()):
+                return listed
+            raise
 
     def output_size(self, source_frame: Window) -> tuple[int, int]:
         return self.size or scaled_size(source_frame, self.scale or 1.0)

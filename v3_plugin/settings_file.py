@@ -1,6 +1,7 @@
 """Settings as a versioned JSON file. Standard library only, so that every front end can read and write it."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -64,8 +65,13 @@ def save_json(path: Path, text: str, key: str, kind: str) -> None:
     """Write a file whole. It replaces only a file of its own kind, whose `key` is `kind`, and so never footage."""
     if path.suffix.lower() != ".json":
         raise SettingsError(f"{path} is to hold JSON; end its name with .json.")
+    save_text(path, text, lambda old: _is_of_kind(old, key, kind))
+
+
+def save_text(path: Path, text: str, replaceable: Callable[[Path], bool]) -> None:
+    """Write a file whole, where there is none or a `replaceable` one."""
     with writing(path):
-        if path.exists() and not _is_of_kind(path, key, kind):
+        if path.exists() and not (path.is_file() and replaceable(path)):
             raise SettingsError(f"{path} exists and is another kind of file; remove it, or choose another name.")
         path.parent.mkdir(parents=True, exist_ok=True)
         remove_leftovers(path.parent, [path])

@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable
 
+from v3_plugin.cli.timeline import add_timeline_flags, with_typed
 from v3_plugin.declaration import Kind, Setting
 from v3_plugin.settings import SETTINGS, Settings
 from v3_plugin.settings_file import load_settings
@@ -11,7 +12,7 @@ from v3_plugin.timing import format_number
 INPUT_HELP = "a movie, a sequence (plate.####.exr) or a folder of frames"
 CURVE_HELP = (
     "K is a number (0.25, 1/3, 25%), keys joined by straight lines (1025:1,1041:0.25), "
-    "or a text file with a frame and a value on each line."
+    "a Nuke curve, or a text file with a frame and a value on each line."
 )
 _PLACEHOLDERS = {
     Kind.NUMBER: "N",
@@ -35,12 +36,16 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
             group.add_argument(setting.flag, action=argparse.BooleanOptionalAction, help=text)
         else:
             group.add_argument(setting.flag, metavar=_placeholder(setting), help=text)
+    add_timeline_flags(parser)
 
 
 def read_settings(args: argparse.Namespace) -> Settings:
+    from v3_plugin.cli.render import showing_notes
+
     typed = {setting.name: getattr(args, setting.name) for setting in SETTINGS}
     saved = Settings() if args.settings is None else load_settings(args.settings)
-    return saved.overridden({name: text for name, text in typed.items() if text is not None})
+    with showing_notes():
+        return with_typed(saved, {name: text for name, text in typed.items() if text is not None}, args)
 
 
 def whole_number(least: int) -> Callable[[str], int]:

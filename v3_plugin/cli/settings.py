@@ -11,6 +11,7 @@ from v3_plugin.settings_file import save_settings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the file to write (ramp.json)")
+    parser.add_argument("--source", dest="input", metavar="INPUT", help="the footage that an .edl or .otio refers to")
     add_settings(parser)
 
 

@@ -1,4 +1,4 @@
-"""Curves, and the one map from output frames to source times. Standard library only."""
+"""Curves, and the one map from output frames to source times. Only timelines need more than the standard library."""
 
 from v3_plugin.timing.curve import MAX_KEYS, Curve
 from v3_plugin.timing.curve_text import parse_curve, read_curve_file

@@ -3,12 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
 
 from v3_plugin.errors import SettingsError
 from v3_plugin.timing.number import Number, format_number, to_number
 
 MAX_KEYS = 100_000
+INSTANT = Fraction(1, 10**6)
+"""The frames that a jump takes, since no two keys can share a frame."""
 
 
 @dataclass(frozen=True, init=False)
@@ -44,6 +47,11 @@ class Curve:
 
     def scaled(self, factor: Number) -> "Curve":
         return Curve(zip(self.frames, (value * factor for value in self.values), strict=True))
+
+    def listed_frames(self) -> range | None:
+        """The frames of a curve that is a table: three keys or more, one on each frame."""
+        frames = range(int(self.frames[0]), int(self.frames[0]) + len(self.frames))
+        return frames if len(frames) > 2 and self.frames == tuple(frames) else None
 
     def key_before(self, frame: Number) -> int:
         """The index of the last key at or before `frame`, or of the first key if there is none."""

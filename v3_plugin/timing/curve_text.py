@@ -5,12 +5,14 @@ import re
 import reprlib
 from os import PathLike
 from os.path import isfile
-from pathlib import Path
 from typing import NamedTuple
 
 from v3_plugin.errors import SettingsError
 from v3_plugin.timing.curve import MAX_KEYS, Curve
+from v3_plugin.timing.editorial import is_timeline
+from v3_plugin.timing.nuke_text import NUKE_CURVE, parse_nuke_curve
 from v3_plugin.timing.number import Number, to_number
+from v3_plugin.timing.text_file import text_of
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_LINE = 1000
@@ -29,11 +31,13 @@ class _Row(NamedTuple):
 
 
 def parse_curve(text: str) -> Curve:
-    """Read a number, keys such as `1025:1,1041:0.25`, or the curve file that `text` names."""
+    """Read a number, keys such as `1025:1,1041:0.25`, a Nuke curve, or the curve file that `text` names."""
     if _NUMERIC.fullmatch(text.strip()) and "," not in text:
         return Curve.constant(text)
     if isfile(text):  # noqa: PTH113 - Path.is_file raises on a list of keys too long to be a name.
         return read_curve_file(text)
+    if NUKE_CURVE.search(text):
+        return parse_nuke_curve(text)
     keys = [key.split(":") for key in re.split(r"[,;\s]+", re.sub(r" ?([:/]) ?", r"\1", text)) if key]
     if not keys or any(len(key) != 2 or not _NUMERIC.fullmatch(key[0]) for key in keys):
         raise SettingsError(
@@ -43,20 +47,11 @@ def parse_curve(text: str) -> Curve:
 
 
 def read_curve_file(path: str | PathLike[str]) -> Curve:
-    """Read rows of frame and value. Whatever could be read in two ways is refused, with its line."""
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise SettingsError(f"a curve file may hold {MAX_FILE_BYTES >> 20} MB at most.")
-        if b"\0" in data:
-            raise SettingsError("this is not plain text; save it as CSV or text, in UTF-8.")
-        # Only titles and comments can hold other than ASCII, so their encoding does not matter.
-        return Curve(_keys(_rows(data.decode("utf-8-sig", errors="replace"))))
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}.") from error
-    except SettingsError as error:
-        raise SettingsError(f"{path}: {error}") from error
+    """Read a Nuke curve, or rows of frame and value. Whatever could be read in two ways is refused, with its line."""
+    if is_timeline(path):
+        raise SettingsError(f"{path} is a timeline; give it to `v3 render` or `v3 settings` as --frame-curve.")
+    with text_of(path, MAX_FILE_BYTES) as text:
+        return parse_nuke_curve(text) if NUKE_CURVE.search(text) else Curve(_keys(_rows(text)))
 
 
 def _rows(text: str) -> list[_Row]:
@@ -85,7 +80,9 @@ def _cells(line: str) -> list[str]:
 def _keys(rows: list[_Row]) -> list[tuple[Number, Number]]:
     start = next((index for index, row in enumerate(rows) if len(_numbers(row)) >= 2), None)
     if start is None:
-        raise SettingsError("no row holds a frame and a value, such as '1001, 0.5'.")
+        raise SettingsError(
+            "no row holds a frame and a value, such as '1001, 0.5'; a list of values needs a column of frames too."
+        )
     # A lone number just above the keys is a damaged key, not a title.
     while start and _NUMERIC.fullmatch(next(filter(None, rows[start - 1].cells))):
         start -= 1
