@@ -76,6 +76,11 @@ def test_a_doubtful_file_is_refused_by_name(tmp_path, text, message):
         load_settings(tmp_path / "a.json")
 
 
+@pytest.mark.parametrize("version", ["1.0", '"1"'])
+def test_a_file_that_another_tool_saved_is_read(version):
+    assert from_json(document('"method": " Blend "', version)) == Settings(method="blend")
+
+
 def test_flags_override_the_file_and_its_rival_settings(tmp_path):
     path = str(tmp_path / "a.json")
     assert main(["settings", path, "--speed", "1/3", "--zoom", "2", "--fps", "25", "--keep", "duration"]) == 0

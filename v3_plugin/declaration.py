@@ -76,13 +76,13 @@ class Setting:
 
     def _convert(self, value: object) -> object:
         if self.kind is Kind.CHOICE:
-            if (choice := str(value).lower()) not in self.choices:
+            if (choice := str(value).strip().lower()) not in self.choices:
                 raise SettingsError(f"{value!r} is not one of {', '.join(self.choices)}.")
             return choice
         if self.kind is Kind.TEXT:
             return str(value)
         if self.kind is Kind.SWITCH:
-            if (word := str(value).lower()) not in ("true", "false"):
+            if (word := str(value).strip().lower()) not in ("true", "false"):
                 raise SettingsError(f"{value!r} is not true or false.")
             return word == "true"
         if self.kind is Kind.FILE:

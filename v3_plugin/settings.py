@@ -373,7 +373,8 @@ class Settings:
             return time_map.frames
         except SettingsError:
             # A look-up with a row for each frame says how long it is, though it never leaves the source.
-            if self.frame_curve and (listed := self.frame_curve.listed_frames()):
+            listed = self.frame_curve.listed_frames() if self.frame_curve else None
+            if listed and any(time_map.source_time(frame) == time_map.unheld_time(frame) for frame in listed):
                 return listed
             raise
 

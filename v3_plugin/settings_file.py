@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from fractions import Fraction
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -97,7 +98,9 @@ def _values_in(document: object) -> dict[str, Any]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise SettingsError(f'These are not V3 settings, with "format": "{FORMAT}"; write them with `v3 settings`.')
     version, values = document.get("version"), document.get("settings")
-    if isinstance(version, int) and version > VERSION:
+    with suppress(SettingsError):
+        version = to_number(version)  # Some tools save 1 as 1.0 or as text.
+    if isinstance(version, Fraction) and version > VERSION:
         raise SettingsError(f"These settings are version {version}, from a newer V3; update V3 to open them.")
     if version != VERSION or not isinstance(values, dict):
         raise SettingsError('The "version" or the "settings" are missing or wrong; write them with `v3 settings`.')

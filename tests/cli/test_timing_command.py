@@ -81,6 +81,10 @@ def test_an_edl_renders_its_frames(plate, edl, tmp_path, flag):
     assert [oiio.ImageBuf(str(path)).getpixel(1, 1)[0] for path in files] == pytest.approx(EDL_TIMES, abs=0.001)
 
 
+def test_a_look_up_that_misses_the_source_is_refused(plate):
+    assert main(["timing", plate, "--frame-curve", "1001:1,1002:2,1003:3"]) == 2
+
+
 def test_the_input_range_numbers_the_output(edl, table):
     times = table("--frame-curve", edl, "--input-range", "1005-1020", "--source-timecode", "01:00:00:04")
     assert times == dict(enumerate(EDL_TIMES, 1005))

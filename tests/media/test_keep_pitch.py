@@ -117,6 +117,15 @@ def test_clicks_over_a_background_are_each_heard_once_and_on_time(name, rng):
     np.testing.assert_allclose(result[heard], 0.9)
 
 
+@pytest.mark.parametrize("speed", [0.1, 0.25, 2])
+def test_a_dull_thump_in_hiss_is_heard_once(speed, rng):
+    sound = rng.normal(0, 0.02, (RATE // 2, 1))
+    sound[12000:12240, 0] += 0.5 * np.hanning(240)
+    heard = np.flatnonzero(stretch(sound, lambda n: n * speed, int(len(sound) / speed)) > 0.2)
+    assert np.ptp(heard) < 240
+    assert heard.mean() * speed == pytest.approx(12120, abs=120)
+
+
 def test_noise_keeps_its_level(rng):
     assert stretch(rng.normal(0, 0.1, (RATE, 2)), lambda n: n / 2, RATE).std() == pytest.approx(0.1, rel=0.03)
 

@@ -138,7 +138,7 @@ def test_a_source_that_is_used_twice_needs_a_choice(shown):
     def items():
         return [clip(HOUR, 2), clip(0, 9, name="other"), clip(HOUR + 7, 2)]
 
-    with pytest.raises(SettingsError, match="used 2 times"):
+    with pytest.raises(SettingsError, match="2 separate clips"):
         shown(items())
     assert shown(items(), clip="3") == [1008, 1009]
     assert shown(items(), clip="Other")[:2] == [1001, 1002]

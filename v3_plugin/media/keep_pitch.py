@@ -25,8 +25,10 @@ FASTEST_PINNED = 8
 _CELL_SECONDS = 0.001
 _CALM_CELLS = 30
 """Longer than a cycle of the lowest voice, whose every pulse would otherwise be an attack."""
+_RISING_CELLS = 3
+"""The time that an attack may take to rise, which does not count as the calm before it."""
 _RISE = 6
-_QUIETEST = 1e-7
+_QUIETEST = 1e-8
 _BLOCK_CELLS = 1000
 
 Read = Callable[[int, int], Samples]
@@ -147,19 +149,19 @@ class Stretcher:
         return [attack for block in blocks for attack in self._block_attacks(block) if first <= attack < stop]
 
     def _find_attacks(self, block: int) -> list[int]:
-        """Where the treble leaps above all that came just before, as the source samples of the first peaks."""
+        """Where the level or the treble leaps above all that came just before, as the samples of the first peaks."""
         cell, first = self._cell, (block * _BLOCK_CELLS - 2 * _CALM_CELLS) * self._cell
-        samples = self._read(first - 1, (block + 1) * _BLOCK_CELLS * cell + cell)
-        change = np.square(np.diff(samples, axis=0)).sum(axis=1)
-        energy = change.reshape(-1, cell).mean(axis=1)[:-1]
-        # The cell just before is left out, since an attack may begin at its very end.
-        calm = sliding_window_view(energy[:-2], _CALM_CELLS - 1).max(axis=1)
-        leaps = np.flatnonzero(energy[_CALM_CELLS:] > _RISE * calm + _QUIETEST) + _CALM_CELLS
+        samples = self._read(first - 1, ((block + 1) * _BLOCK_CELLS + _RISING_CELLS) * cell)
+        power = np.stack([np.einsum("ij,ij->i", band, band) for band in (samples[1:], np.diff(samples, axis=0))])
+        energy = power.reshape(2, -1, cell).mean(axis=2)[:, :-_RISING_CELLS]
+        calm = sliding_window_view(energy[:, :-_RISING_CELLS], _CALM_CELLS - _RISING_CELLS + 1, axis=1).max(axis=2)
+        rise = energy[:, _CALM_CELLS:] / (calm + _QUIETEST)
+        leaps = np.flatnonzero(rise.max(axis=0) > _RISE) + _CALM_CELLS
         attacks = []
         for leap in leaps[np.diff(leaps, prepend=-_CALM_CELLS) > _CALM_CELLS]:
             if leap >= 2 * _CALM_CELLS:
-                rise = change[leap * cell : (leap + 2) * cell]
-                attacks.append(int(first + leap * cell + np.argmax(rise >= rise.max() / 2)))
+                front = power[rise[:, leap - _CALM_CELLS].argmax(), leap * cell : (leap + _RISING_CELLS) * cell]
+                attacks.append(int(first + leap * cell + np.argmax(front >= front.max() / 2)))
         return attacks
 
 

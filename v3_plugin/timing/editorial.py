@@ -81,7 +81,7 @@ def _chosen(events: list[Event], plate: Plate | None, clip: str | None) -> list[
         found = []
     runs = _runs(found or events, bool(found))
     if len(runs) > 1:
-        cause = f"the source is used {len(runs)} times" if found else "no clip has the source's name or timecode"
+        cause = f"{len(runs)} separate clips match" if found else "no clip has the source's name or timecode"
         raise SettingsError(f"{cause}; choose with --clip and the numbers of one of these: {_listed(runs)}.")
     for event in runs[0]:
         if event.problem:
