@@ -16,6 +16,8 @@ from v3_plugin.motion.planes import Plane
 from v3_plugin.source import Picture
 from v3_plugin.training.protocols import Method, lanczos
 
+MINTERPOLATE = "mi_mode=mci:mc_mode=aobmc:me_mode=bidir:vsbmc=1:scd=none"
+
 Peer = Callable[[list[Picture], int, bool], tuple[float, list[Plane]]]
 """(Frames, slow-down factor, whether to keep the pictures) to the seconds taken and each picture's luma."""
 
@@ -43,7 +45,7 @@ def minterpolate(frames: list[Picture], factor: int, keep: bool) -> tuple[float,
     graph, second = av.filter.Graph(), Fraction(1)
     graph.link_nodes(
         graph.add_buffer(width=given[0].width, height=given[0].height, format="yuv420p", time_base=second),
-        graph.add("minterpolate", f"fps={factor}:mi_mode=mci:mc_mode=aobmc:me_mode=bidir:vsbmc=1:scd=none"),
+        graph.add("minterpolate", f"fps={factor}:{MINTERPOLATE}"),
         graph.add("buffersink"),
     ).configure()
 

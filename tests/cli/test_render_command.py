@@ -155,3 +155,11 @@ def test_the_demo_renders_and_says_where_to_look(capfd, monkeypatch):
 def test_the_manuals_table_of_settings_is_current():
     manual = (Path(__file__).parents[2] / "docs" / "render.md").read_text(encoding="utf-8")
     assert f"\n\n{settings_table()}\n\n" in manual, f"Put this table in docs/render.md:\n{settings_table()}"
+
+
+def test_a_closed_pipe_does_not_spoil_a_finished_job(tmp_path):
+    cv2.imwrite(str(tmp_path / "in.png"), np.zeros((8, 8, 3), np.uint8))
+    command = [sys.executable, "-m", "v3_plugin", "render", tmp_path / "in.png", tmp_path / "out.png"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

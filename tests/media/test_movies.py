@@ -265,3 +265,17 @@ def test_the_matrix_and_levels_can_be_overridden(tmp_path, files, matrix, number
     (frame,) = files.frames(tmp_path / "out.mkv")
     assert (frame.colorspace, frame.color_range) == (number, right_range)
     assert [plane[0, 0] for plane in files.planes(frame)] == [90, 100, 190]
+
+
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv422p10le", "yuva420p"])
+@pytest.mark.parametrize("siting", [1, 2, 3])
+def test_a_frame_of_several_bands_keeps_its_codes(tmp_path, files, rng, pixel_format, siting):
+    def fill(planes, _):
+        for plane in planes:
+            plane[:] = rng.integers(16, 236, plane.shape)
+
+    source = files.movie(
+        tmp_path / "in.mkv", 1, pixel_format=pixel_format, size=(16, 130), fill=fill, chroma_sample_location=siting
+    )
+    (before,), (after,) = files.frames(source), files.frames(files.render(source, tmp_path / "out.mkv"))
+    assert all(map(np.array_equal, files.planes(before), files.planes(after)))

@@ -35,6 +35,9 @@ _FIVE_TAPS = np.array([-1, 2, 6, 2, -1], np.float32) / 8
 _MEAN_WITH_NEXT = np.array([0, 0.5, 0.5], np.float32)
 _UNCHANGED = np.ones(1, np.float32)
 
+_BAND_ROWS, _HALO_ROWS = 64, 2
+"""A picture is packed in bands that stay in the processor's cache."""
+
 
 def guess_matrix(width: int, height: int) -> int:
     """What players assume of untagged video."""
@@ -75,14 +78,19 @@ class Coding:
 
     def pack(self, picture: Picture) -> av.VideoFrame:
         frame = av.VideoFrame(picture.shape[1], picture.shape[0], self.pixel_format)
-        codes = cv2.transform(picture, self._to_codes[:-1])
-        for index, view in enumerate(self._views(frame)):
-            plane = cv2.extractChannel(codes, index)
-            if plane.shape != view.shape:
-                plane = self._reduced(plane)
-            # The minimum comes first because rounding to integers wraps for huge values.
-            plane = cv2.threshold(plane, 2**self.bits - 1, 0, cv2.THRESH_TRUNC, dst=plane)[1]
-            cv2.add(plane, np.zeros((4, 1)), dst=view, dtype=cv2.CV_8U if self.bits == 8 else cv2.CV_16U)
+        views, halo = self._views(frame), _HALO_ROWS if self.chroma == "420" else 0
+        for top in range(0, len(picture), _BAND_ROWS):
+            start = max(top - halo, 0)
+            codes = cv2.transform(picture[start : top + _BAND_ROWS + halo], self._to_codes[:-1])
+            for index, view in enumerate(views):
+                plane, down = cv2.extractChannel(codes, index), 1
+                if index in (1, 2) and self.chroma != "444":
+                    plane, down = self._reduced(plane), SUBSAMPLING[self.chroma][1]
+                band = view[top // down : (top + _BAND_ROWS) // down]
+                plane = plane[(top - start) // down :][: len(band)]
+                # The minimum comes first because rounding to integers wraps for huge values.
+                plane = cv2.threshold(plane, 2**self.bits - 1, 0, cv2.THRESH_TRUNC, dst=plane)[1]
+                cv2.add(plane, np.zeros((4, 1)), dst=band, dtype=cv2.CV_8U if self.bits == 8 else cv2.CV_16U)
         return frame
 
     @property

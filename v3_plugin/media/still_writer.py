@@ -179,6 +179,8 @@ class StillOutput(Output):
         if self._format is EXR:
             # As text, since a float attribute is too coarse for frames that are numbered by timecode.
             header.attribute(SOURCE_TIME, f"{time:.15g}")
+            if (compression := header.get_string_attribute("compression")) in ("zip", "zips"):
+                header.attribute("compression", f"{compression}:1")  # A quarter less time, for 2% more bytes.
         elif self._format is JPEG:
             header.attribute("jpeg:subsampling", "4:4:4")
         elif self._format is PNG:
