@@ -224,3 +224,16 @@ def test_a_tag_and_its_name_give_the_same_blur(tmp_path, files):
     shots = [Shot(open_footage(source, space=space)) for space in (None, "Rec.2100-PQ - Display", "srgb_texture")]
     tagged, named, srgb = (shot.sample(1.5, shutter=2, method="blend").mean() for shot in shots)
     assert tagged == pytest.approx(named, abs=1e-4) and tagged > srgb + 0.02
+
+
+@pytest.mark.usefixtures("odd_config")
+def test_frames_made_under_another_config_are_not_resumed(tmp_path, files, monkeypatch):
+    job = (
+        files.still(tmp_path / "in.1.exr", flat([0.25] * 3)),
+        tmp_path / "out",
+        Settings(output_space="neg", resume=True),
+    )
+    assert [render_files(*job).kept for _ in range(2)] == [0, 1]
+    (tmp_path / "other.ocio").write_text(ODD_CONFIG.replace("base: 2", "base: 10"), encoding="utf-8")
+    monkeypatch.setenv("OCIO", str(tmp_path / "other.ocio"))
+    assert render_files(*job).kept == 0

@@ -16,7 +16,7 @@ BUILT_IN = "ocio://studio-config-latest"
 
 _ROLES = {
     Kind.LINEAR: (ocio.ROLE_SCENE_LINEAR,),
-    Kind.DISPLAY: (ocio.ROLE_COLOR_PICKING, ocio.ROLE_TEXTURE_PAINT, ocio.ROLE_MATTE_PAINT),
+    Kind.DISPLAY: (ocio.ROLE_COLOR_PICKING, ocio.ROLE_TEXTURE_PAINT),
     Kind.WIDE: (ocio.ROLE_COMPOSITING_LOG,),
 }
 """What stands in for a space that only a file's format implies, best first."""
@@ -24,6 +24,12 @@ _ROLES = {
 
 def config_name() -> str:
     return os.environ.get("OCIO") or BUILT_IN
+
+
+def config_identity() -> str:
+    """Changes with the config or its look-up tables."""
+    with _using("be read"):
+        return str(_config().getCacheID())
 
 
 def spaces() -> list[str]:

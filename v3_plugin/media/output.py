@@ -111,7 +111,7 @@ class Output(ABC):
         elif target.name != footage.space:
             from v3_plugin.media.recolouring import Recolouring
 
-            if source.guessed:
+            if not source.name:
                 self.notes.append(f"The source is taken to be {footage.space}; if it is not, give --input-space.")
             return Recolouring(footage, target, clip=not floats)
         return lambda picture: picture

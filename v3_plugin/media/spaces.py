@@ -123,7 +123,7 @@ def from_video_tags(primaries: int, curve: int) -> Space:
 
 
 def from_exr_tags(interop_id: str, chromaticities: Sequence[float] | None) -> Space:
-    if interop_id.endswith(("_scene", "_display")):
+    if re.fullmatch(r"[^_]+_[^_]+_(scene|display)", interop_id):
         return Space.tagged(interop_id)
     for tag, known in _CHROMATICITIES.items():
         if np.shape(chromaticities or ()) == (8,) and np.allclose(chromaticities or (), known, rtol=0, atol=1e-3):

@@ -119,7 +119,12 @@ def render_files(
 def _write_sequence(job: OpenJob, file_of: Callable[[int], Path], progress: Progress) -> int:
     """Write the frames that are not finished yet, and return how many were."""
     settings = job.renderer.settings
-    receipts = Receipts(file_of, fingerprint(job.footage, settings, job.model, job.renderer.shot.device))
+    identity = fingerprint(job.footage, settings, job.model, job.renderer.shot.device)
+    if settings.input_space or settings.output_space:
+        from v3_plugin.media.colour import config_identity
+
+        identity += config_identity()
+    receipts = Receipts(file_of, identity)
 
     def write(frame: int, picture: Picture) -> None:
         job.output.write(frame, picture)
