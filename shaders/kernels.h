@@ -1,6 +1,8 @@
 // Every kernel. Each is a function of (argument, column, row), which its header lists with the argument's type.
 #pragma once
+#include "align.h"
 #include "display.h"
+#include "encoder.h"
 #include "field.h"
 #include "paths.h"
 #include "sample.h"
@@ -8,7 +10,9 @@
 #include "voxels.h"
 
 #define V3_KERNELS(KERNEL)   \
+  V3_ALIGN_KERNELS(KERNEL)   \
   V3_DISPLAY_KERNELS(KERNEL) \
+  V3_ENCODER_KERNELS(KERNEL) \
   V3_FIELD_KERNELS(KERNEL)   \
   V3_PATHS_KERNELS(KERNEL)   \
   V3_SAMPLE_KERNELS(KERNEL)  \

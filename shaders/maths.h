@@ -5,12 +5,17 @@
 
 const float TAU = 6.28318530718f;
 
+// For up to three quarters of a turn each way.
+template <typename T>
+V3_INLINE T sine_of_turns(T turns) {
+  T x = greater(lesser(turns, 0.5f - turns), -0.5f - turns) * TAU;  // Folded into a quarter turn each way.
+  T q = x * x;
+  return x * (1.0f + q * (-1 / 6.0f + q * (1 / 120.0f + q * (-1 / 5040.0f + q * (1 / 362880.0f - q * 2.5052e-8f)))));
+}
+
 V3_INLINE Float4 sine(Float4 radians) {
   Float4 turns = radians * (1 / TAU);
-  turns = turns - floor4(turns + 0.5f);
-  Float4 x = greater(lesser(turns, 0.5f - turns), -0.5f - turns) * TAU;  // Folded into a quarter turn each way.
-  Float4 q = x * x;
-  return x * (1.0f + q * (-1 / 6.0f + q * (1 / 120.0f + q * (-1 / 5040.0f + q * (1 / 362880.0f - q * 2.5052e-8f)))));
+  return sine_of_turns(turns - floor4(turns + 0.5f));
 }
 
 V3_INLINE Float4 cosine(Float4 radians) { return sine(radians + TAU / 4); }

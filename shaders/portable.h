@@ -4,6 +4,8 @@
 #ifdef __CUDACC__
 #define V3_INLINE __device__ __forceinline__
 #define V3_RARE __device__ __noinline__
+#define V3_LAMBDA
+#define V3_UNROLL _Pragma("unroll")
 #else
 #include <math.h>
 #include <string.h>
@@ -12,6 +14,8 @@
 #endif
 #define V3_INLINE inline __attribute__((always_inline))
 #define V3_RARE static __attribute__((noinline))
+#define V3_LAMBDA __attribute__((always_inline))
+#define V3_UNROLL _Pragma("GCC unroll 16")
 #endif
 
 typedef unsigned short Brain;  // bfloat16: the top half of a float, so it has a float's range.
@@ -69,6 +73,10 @@ V3_INLINE Float4 greater(Float4 a, Float4 b) {
   return a > b ? a : b;
 #endif
 }
+#ifdef __AVX2__
+V3_INLINE __v8sf lesser(__v8sf a, __v8sf b) { return _mm256_min_ps(a, b); }
+V3_INLINE __v8sf greater(__v8sf a, __v8sf b) { return _mm256_max_ps(a, b); }
+#endif
 V3_INLINE Float4 floor4(Float4 a) {
 #ifdef __SSE4_1__
   return _mm_floor_ps(a);

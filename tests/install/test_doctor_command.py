@@ -11,7 +11,14 @@ def test_a_good_install_passes_and_renders_a_frame(capsys):
     main(["install", "ofx", "nuke"])
     status, report = doctor(capsys)
     assert status == 0
-    for line in ("ok      cpu", "ok      standard", "ok      ofx", "ok      nuke", "resolve: not installed"):
+    for line in (
+        "ok      cpu",
+        "auto takes c",
+        "ok      standard",
+        "ok      ofx",
+        "ok      nuke",
+        "resolve: not installed",
+    ):
         assert line in report
     assert "v3-engine started, and retimed and enlarged a frame" in report
 

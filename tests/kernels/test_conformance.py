@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 import torch
+from encoder_reference import pack
 from hypothesis import given
 from hypothesis import strategies as st
 
 from v3_plugin.field import reference
-from v3_plugin.field.voxels import pack
 from v3_plugin.kernels.cpu import Cpu
 from v3_plugin.kernels.field import TABLE_STEPS, Basis, Detail, Optics, tabulate
 from v3_plugin.kernels.paths import carry

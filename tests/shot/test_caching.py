@@ -31,7 +31,7 @@ def test_a_frame_is_the_same_in_any_order_under_any_budget_from_any_thread(shot_
 
 
 def test_a_window_has_the_pixels_of_the_whole_view(shot_of, monkeypatch):
-    monkeypatch.setattr(latents, "TILE", 32)
+    monkeypatch.setattr(latents, "TILES", dict.fromkeys(latents.TILES, 32))
     frames, view = pan([0, 9, 18], width=128), View(256, 128, step_x=0.5, step_y=0.5)
     part = shot_of(frames).picture(0.5, view.crop(Window(70, 70, 50, 40)))
     assert np.array_equal(part, shot_of(frames).picture(0.5, view)[70:110, 70:120])
@@ -39,7 +39,7 @@ def test_a_window_has_the_pixels_of_the_whole_view(shot_of, monkeypatch):
 
 def test_tiles_leave_no_seams(shot_of, monkeypatch):
     whole = shot_of(FRAMES).sample(4, scale=2)
-    monkeypatch.setattr(latents, "TILE", 24)
+    monkeypatch.setattr(latents, "TILES", dict.fromkeys(latents.TILES, 24))
     assert np.abs(shot_of(FRAMES).sample(4, scale=2) - whole).max() < 1e-3
 
 

@@ -10,10 +10,12 @@ import sys
 import time
 from array import array
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from math import exp
 from pathlib import Path
 
+from v3_plugin.amounts import megabytes
 from v3_plugin.errors import DeviceError, V3Error
 from v3_plugin.settings import QUALITIES
 
@@ -27,13 +29,18 @@ _TOLERANCE_PX = 0.5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument(
+        "--compile-cuda",
+        action="store_true",
+        help="only compile the kernels for each generation of GPU, and check their arguments' layout; needs no GPU",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     print(f"V3 {metadata.version('v3-plugin')}, Python {platform.python_version()}, {platform.platform()}")
     problems = 0
-    for title, check in {"Devices": _devices, "Weights": _weights, "Hosts": _hosts, "Engine": _engines}.items():
+    checks = {"Devices": _devices, "Weights": _weights, "Hosts": _hosts, "Engine": _engines}
+    for title, check in ({"CUDA kernels": _cuda_builds} if args.compile_cuda else checks).items():
         print(title)
         for verdict, text in _catching(check()):
             print(f"  {verdict:8}{text}", flush=True)
@@ -51,15 +58,30 @@ def _catching(findings: Findings) -> Findings:
 
 
 def _devices() -> Findings:
-    from v3_plugin.kernels import cpu, open_device
+    from v3_plugin.kernels import cpu
+    from v3_plugin.kernels.device import open_device, open_gpu
 
     yield _OK, f"cpu: {cpu.core_count()} cores, {cpu.instruction_sets()[0]} kernels"
     try:
-        open_device("cuda")
+        gpu = open_gpu()
     except DeviceError as error:
         yield _NOTE, str(error)
     else:
-        yield _OK, "cuda: the kernels compile"
+        yield _OK, f"cuda: {gpu.model}, {megabytes(gpu.memory.free())} free, {megabytes(gpu.memory.budget)} for a cache"
+    yield _OK, f"auto takes {open_device('auto').name}"
+
+
+def _cuda_builds() -> Findings:
+    from v3_plugin.kernels import cpu, nvrtc
+    from v3_plugin.kernels.arguments import all_kernels
+
+    kernels, structs = len(all_kernels()), len(nvrtc.shared_structs())
+    with ThreadPoolExecutor(cpu.core_count()) as pool:
+        builds = pool.map(nvrtc.compile_for, nvrtc.ARCHITECTURES)
+        for architecture, (_, warnings) in zip(nvrtc.ARCHITECTURES, builds, strict=True):
+            yield _OK, f"{architecture}: {kernels} kernels compile, and {structs} structs are laid out as in Python"
+            if warnings:
+                yield _NOTE, f"{architecture}: {warnings.splitlines()[0]}"
 
 
 def _weights() -> Findings:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from v3_plugin.field.model import MEAN_RADIUS, Model, Shape
-from v3_plugin.motion.planes import Plane
+from v3_plugin.kernels import Device, DeviceArray
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -61,12 +61,17 @@ class Network(nn.Module):
         return Model(self.shape, {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()})
 
     def forward(self, features: Tensor, padding: int = 0) -> Tensor:
-        """Batch x features x rows x columns, to batch x rows x columns x latent; unpadded, it loses the halo."""
+        """Batch x features x rows x columns, to batch x rows x columns x latent; unpadded, it loses the halo.
+
+        Planes beyond the model's own features are ignored.
+        """
         dtype = fast_dtype(features.device)
 
         def convolve(planes: Tensor, matrix: Tensor) -> Tensor:
-            kernel = matrix.to(dtype).unflatten(1, (3, 3, -1)).permute(0, 3, 1, 2)
-            return functional.conv2d(planes, kernel, padding=padding)
+            kernel = matrix.to(dtype).unflatten(1, (3, 3, -1))
+            if spare := planes.shape[1] - kernel.shape[3]:
+                kernel = functional.pad(kernel, (0, spare))
+            return functional.conv2d(planes, kernel.permute(0, 3, 1, 2), padding=padding)
 
         planes = convolve(features.to(dtype, memory_format=torch.channels_last), self.stem)
         for index in range(0, len(self.body), 2):
@@ -76,14 +81,19 @@ class Network(nn.Module):
         return _less_local_mean(latents, keep_size=bool(padding))
 
 
+def as_planes(features: DeviceArray) -> Tensor:
+    """`make_features`' own memory, as features x rows x columns of bfloat16."""
+    return torch.from_dlpack(features).view(torch.bfloat16).permute(2, 0, 1)
+
+
 @lru_cache(4)
-def _loaded(model: Model, device: str) -> Network:
-    network = Network(model.shape)
-    network.load_state_dict({name: torch.from_numpy(value) for name, value in model.tensors.items()})
-    return network.to(device).requires_grad_(False)
+def _loaded(model: Model, device: Device) -> Network:
+    network = Network(model.shape).requires_grad_(False)
+    tensors = {name: torch.from_dlpack(device.upload(value)) for name, value in model.tensors.items()}
+    network.load_state_dict({name: value.to(fast_dtype(value.device)) for name, value in tensors.items()}, assign=True)
+    return network
 
 
-def encode(model: Model, features: Plane, device: str) -> Plane:
-    """The latents, rows x columns x width, of features that carry the model's halo."""
-    device = device if torch.cuda.is_available() else "cpu"
-    return _loaded(model, device)(torch.from_numpy(features)[None].to(device))[0].contiguous().cpu().numpy()
+def encode(model: Model, features: DeviceArray, device: Device) -> DeviceArray:
+    """The latents, rows x columns x width, of features that carry the model's halo. Call it `with_room`."""
+    return device.adopt(_loaded(model, device)(as_planes(features)[None])[0].contiguous())

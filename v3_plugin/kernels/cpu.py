@@ -1,8 +1,9 @@
 """The kernels as compiled into the package."""
 
 import ctypes
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -10,6 +11,11 @@ from numpy.typing import DTypeLike, NDArray
 
 from v3_plugin.errors import DeviceError
 from v3_plugin.kernels.device import built_file
+
+Result = TypeVar("Result")
+
+LEAST_SHARE = 1024
+"""Starting a thread costs more than it saves on fewer of a launch's (column, row) pairs than this."""
 
 
 def core_count() -> int:
@@ -36,12 +42,19 @@ class Cpu:
     def __init__(self, instruction_set: str | None = None, threads: int | None = None) -> None:
         self._library = library(instruction_set or instruction_sets()[0])
         self._threads = threads
+        self.lanes: int = self._library.v3_lanes()
+
+    def with_room(self, work: Callable[[], Result], size: int) -> Result:
+        return work()
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return np.empty(shape, dtype)
 
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:
         return np.ascontiguousarray(array)
+
+    def adopt(self, tensor: Any) -> NDArray[Any]:  # noqa: ANN401  (torch is not imported here)
+        return np.from_dlpack(tensor)
 
     def target(self, out: NDArray[Any]) -> NDArray[Any]:
         return out
@@ -54,4 +67,5 @@ class Cpu:
         return array.ctypes.data
 
     def launch(self, kernel: str, argument: ctypes.Structure, columns: int, rows: int) -> None:
-        self._library[f"v3_{kernel}"](ctypes.byref(argument), columns, rows, self._threads or core_count())
+        threads = min(self._threads or core_count(), columns * rows // LEAST_SHARE)
+        getattr(self._library, f"v3_{kernel}")(ctypes.byref(argument), columns, rows, threads)

@@ -1,15 +1,20 @@
 """What the operations need from a device, and the choice of one."""
 
 import ctypes
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from numpy.typing import DTypeLike, NDArray
 
 from v3_plugin.errors import DeviceError
+
+if TYPE_CHECKING:
+    from v3_plugin.kernels.cuda import Cuda
+
+Result = TypeVar("Result")
 
 DeviceArray = Any
 """A C-contiguous NumPy or CuPy array, as the device has it."""
@@ -20,13 +25,27 @@ def built_file(name: str) -> Path:
     return Path(str(files("v3_plugin") / "_native" / name))
 
 
+def is_on_gpu(array: object) -> bool:
+    return hasattr(type(array), "__cuda_array_interface__")
+
+
 class Device(Hashable, Protocol):
     name: str
+    lanes: int
+    """Pixels in one column of a kernel that uses `shaders/lanes.h`."""
+
+    def with_room(self, work: Callable[[], Result], size: int) -> Result:
+        """Do work in torch or in kernels that needs about `size` bytes. A GPU that runs out evicts and repeats it."""
+        ...
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...
 
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         """The array on the device. The CPU shares its memory, so neither may be changed afterwards."""
+        ...
+
+    def adopt(self, tensor: object) -> DeviceArray:
+        """A contiguous torch tensor's own memory. `torch.from_dlpack` goes the other way."""
         ...
 
     def target(self, out: NDArray[Any]) -> DeviceArray:
@@ -41,15 +60,31 @@ class Device(Hashable, Protocol):
 
 
 @cache
-def open_device(name: str) -> Device:
-    """`auto` takes CUDA if it works, else the CPU; `cuda` never falls back."""
-    from v3_plugin.kernels.cpu import Cpu
-    from v3_plugin.kernels.cuda import Cuda
+def _gpu_or_why_not() -> "Cuda | str":
+    from v3_plugin.kernels.cuda import open_cuda
 
-    if name != "cpu":
-        try:
-            return Cuda()
-        except DeviceError:
-            if name == "cuda":
-                raise
+    try:
+        return open_cuda()
+    except DeviceError as error:
+        return str(error)
+
+
+def open_gpu() -> "Cuda":
+    gpu = _gpu_or_why_not()
+    if isinstance(gpu, str):
+        raise DeviceError(gpu)
+    return gpu
+
+
+@cache
+def _cpu() -> Device:
+    from v3_plugin.kernels.cpu import Cpu
+
     return Cpu()
+
+
+def open_device(name: str) -> Device:
+    """`auto` takes CUDA if it works, for the kernels and for torch, else the CPU; `cuda` never falls back."""
+    if name == "cpu" or (name == "auto" and isinstance(_gpu_or_why_not(), str)):
+        return _cpu()
+    return open_gpu()

@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from v3_plugin.errors import AbortedError
 from v3_plugin.kernels import Device, DeviceArray
@@ -65,7 +66,11 @@ class Frames:
     def frame(self, index: int) -> Frame:
         return self.remember(self.frame_key(index), lambda: _mend(self.source.read(index)))
 
-    def on_device(self, index: int, device: Device) -> DeviceArray:
+    def uploaded(self, key: Hashable, device: Device, fetch: Callable[[], NDArray[Any]]) -> DeviceArray:
+        """An array that the host keeps under `key`, on the device. A GPU's copy is kept apart, and may outlive it."""
         if device.name == "cpu":
-            return self.frame(index).finite
-        return self.remember((device.name, self.frame_key(index)), lambda: device.upload(self.frame(index).finite))
+            return device.upload(fetch())
+        return self.remember((device.name, key), lambda: device.upload(fetch()))
+
+    def on_device(self, index: int, device: Device) -> DeviceArray:
+        return self.uploaded(self.frame_key(index), device, lambda: self.frame(index).finite)

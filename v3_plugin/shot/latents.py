@@ -3,43 +3,54 @@
 import math
 import threading
 from collections.abc import Hashable
+from functools import partial
 from itertools import pairwise, product
+from typing import NamedTuple
 
 import numpy as np
 
-from v3_plugin.field.features import make_features
+from v3_plugin.field.features import make_features, working_bytes
 from v3_plugin.field.model import Model
-from v3_plugin.field.voxels import channel_terms, pack, voxel_width
+from v3_plugin.field.voxels import voxel_width
 from v3_plugin.kernels import DeviceArray
+from v3_plugin.kernels.align import Chain
+from v3_plugin.kernels.voxels import write_latents, write_terms
 from v3_plugin.motion.planes import grow
 from v3_plugin.shot.analysis import Analysis
 from v3_plugin.shot.frames import Frames
 from v3_plugin.view import View, Window
 
-TILE = 256
-"""The longest side of a tile. The grid depends on the frame's size alone, so the view never changes a pixel."""
+TILES = {"cpu": 256, "cuda": 1024}
+"""The longest side of a tile. Only that and the frame's size decide the grid, so no view changes a pixel."""
 
 
-def _spans(size: int, start: float, end: float) -> list[tuple[int, int]]:
+def _spans(size: int, tile: int, start: float, end: float) -> list[tuple[int, int]]:
     """The tiles along one axis that hold a voxel from `start` to `end`, each as (first voxel, voxels)."""
-    count = math.ceil(size / TILE)
+    count = math.ceil(size / tile)
     edges = (size * index // count for index in range(count + 1))
     return [(low, high - low) for low, high in pairwise(edges) if high > start and low <= end]
 
 
-def tiles_in_view(width: int, height: int, view: View, reach: float) -> list[Window]:
+def tiles_in_view(width: int, height: int, tile: int, view: View, reach: float) -> list[Window]:
     """The tiles that a view reads when content may come from `reach` pixels away."""
     reach += 2
-    columns = _spans(width, view.left - reach, view.left + view.width * view.step_x + reach)
-    rows = _spans(height, view.top - reach, view.top + view.height * view.step_y + reach)
+    columns = _spans(width, tile, view.left - reach, view.left + view.width * view.step_x + reach)
+    rows = _spans(height, tile, view.top - reach, view.top + view.height * view.step_y + reach)
     return [Window(x, y, across, down) for (y, down), (x, across) in product(rows, columns)]
 
 
-class _Store:
-    def __init__(self, array: DeviceArray) -> None:
-        self.array, self.nbytes = array, array.nbytes
-        self.locks: dict[Window, threading.Lock] = {}
-        self.encoded: set[Window] = set()
+class _Store(NamedTuple):
+    array: DeviceArray
+    locks: dict[Window, threading.Lock]
+    encoded: set[Window]
+
+
+class _Inputs(NamedTuple):
+    """All that encoding a frame reads, on the device."""
+
+    pixels: DeviceArray
+    guide: DeviceArray
+    chains: list[Chain]
 
 
 class Latents:
@@ -55,18 +66,22 @@ class Latents:
         """The frame's voxels, of which at least those that the view reads are filled."""
         device, layout, shape = self._analysis.device, self._frames.layout, self._model.shape
         size = layout.height, layout.width, voxel_width(shape.latent_width, len(layout.roles))
-        store = self._frames.remember(self.key(index), lambda: _Store(device.empty(size, np.uint16)))
-        wanted = [tile for tile in tiles_in_view(layout.width, layout.height, view, reach) if tile not in store.encoded]
-        if wanted:
+        store = self._frames.remember(self.key(index), lambda: _Store(device.empty(size, np.uint16), {}, set()))
+        tiles = tiles_in_view(layout.width, layout.height, TILES[device.name], view, reach)
+        if wanted := [tile for tile in tiles if tile not in store.encoded]:
             self._encode(index, wanted, store)
         return store.array
 
-    def _encode(self, index: int, tiles: list[Window], store: _Store) -> None:
-        from v3_plugin.field.network import encode  # Only here does a shot pay for importing torch.
+    def _inputs(self, index: int) -> _Inputs:
+        analysis, device = self._analysis, self._analysis.device
+        chains: list[Chain] = [
+            [(device.upload(step.flow), device.upload(step.guide)) for step in chain]
+            for chain in analysis.chains(index, self._model.shape.neighbours)
+        ]
+        return _Inputs(self._frames.on_device(index, device), device.upload(analysis.guide(index)), chains)
 
-        analysis, shape = self._analysis, self._model.shape
-        chains = analysis.chains(index, shape.neighbours)
-        picture, guide = self._frames.frame(index).finite, analysis.guide(index)
+    def _encode(self, index: int, tiles: list[Window], store: _Store) -> None:
+        inputs, shape = self._inputs(index), self._model.shape
         # Threads that want the same frame share its tiles: each first takes those that no other is working on.
         for wait, tile in product((False, True), tiles):
             self._frames.check_wanted()
@@ -75,12 +90,16 @@ class Latents:
                 continue
             try:
                 if tile not in store.encoded:
-                    features = make_features(guide, chains, grow(tile, shape.halo), shape)
-                    latents = encode(self._model, features, analysis.device.name)
-                    voxels = pack(latents, channel_terms(picture, guide, self._frames.layout.roles, tile))
-                    store.array[tile.y : tile.y + tile.height, tile.x : tile.x + tile.width] = analysis.device.upload(
-                        voxels
-                    )
+                    work = partial(self._encode_tile, inputs, tile, store.array)
+                    self._analysis.device.with_room(work, working_bytes(grow(tile, shape.halo), shape))
                     store.encoded.add(tile)
             finally:
                 lock.release()
+
+    def _encode_tile(self, inputs: _Inputs, tile: Window, voxels: DeviceArray) -> None:
+        from v3_plugin.field.network import encode  # Only here does a shot on the CPU pay for importing torch.
+
+        device, shape = self._analysis.device, self._model.shape
+        features = make_features(device, inputs.guide, inputs.chains, grow(tile, shape.halo), shape)
+        write_latents(device, encode(self._model, features, device), tile, voxels)
+        write_terms(device, inputs.pixels, inputs.guide, self._frames.layout.roles, tile, voxels)

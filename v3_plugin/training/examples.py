@@ -12,9 +12,10 @@ from torch import Tensor
 from v3_plugin.field import psf, reference
 from v3_plugin.field.features import make_features
 from v3_plugin.field.model import Shape
-from v3_plugin.field.voxels import channel_terms
+from v3_plugin.field.network import as_planes
 from v3_plugin.kernels.cpu import Cpu
 from v3_plugin.kernels.paths import carry
+from v3_plugin.kernels.voxels import GROUP_CHANNELS, terms_width, write_terms
 from v3_plugin.motion.flow import FlowSettings
 from v3_plugin.motion.planes import Plane, cut
 from v3_plugin.shot.analysis import Analysis
@@ -75,6 +76,13 @@ def _record(scene: Scene, rng: np.random.Generator, times: range, side: int) -> 
     return truths, frames
 
 
+def _channel_terms(device: Cpu, frame: Picture, guide: Plane, window: Window) -> Tensor:
+    """Rows x columns x (gain, room above, room below) of a frame's one channel."""
+    voxels = np.zeros((*guide.shape, terms_width(1)), np.uint16)
+    write_terms(device, frame, guide, [Role.COLOUR], window, voxels)
+    return torch.from_numpy(cut(voxels, window)).view(torch.bfloat16)[..., ::GROUP_CHANNELS].float()
+
+
 def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tuple[int, int]) -> Example:
     """The same seed always gives the same example."""
     rng = np.random.default_rng(seed)
@@ -94,8 +102,11 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     analysis = Analysis(Frames(ArraySource(frames, 0, False), Cache(2**30), threading.Event()), flow, device)
     corner = (side - PATCH) // 2
     window, pair = Window(corner, corner, PATCH, PATCH), (before, before + 1)
-    features = [make_features(analysis.guide(i), analysis.chains(i, shape.neighbours), window, shape) for i in pair]
-    terms = [channel_terms(frames[i], analysis.guide(i), [Role.COLOUR], window)[:, 0] for i in pair]
+    features = [
+        as_planes(make_features(device, analysis.guide(i), analysis.chains(i, shape.neighbours), window, shape))
+        for i in pair
+    ]
+    terms = [_channel_terms(device, analysis.frames.on_device(i, device), analysis.guide(i), window) for i in pair]
     pixels = torch.from_numpy(np.stack([cut(frames[i], window) for i in pair]))
 
     def choose(count: int) -> tuple[Plane, Tensor]:
@@ -124,10 +135,4 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     offsets = carry(device, analysis.paths(before).on_device, (side, side), time)
     at, later = reference.locate(at, (side, side), torch.from_numpy(offsets), time)
     made = points(at, (time, time - 1), torch.stack([1 - later, later]), np.stack([scene.at(time)[y, x]] * 2))
-    return Example(
-        torch.from_numpy(np.stack(features)).to(torch.bfloat16),
-        pixels,
-        torch.from_numpy(np.stack(terms)).permute(0, 2, 3, 1).contiguous(),
-        real,
-        made,
-    )
+    return Example(torch.stack(features), pixels, torch.stack(terms), real, made)
