@@ -18,6 +18,8 @@ MOST_TASKS = 1024
 LONGEST_VALUE = 1024
 """Both are the specification's limits."""
 USUAL_CHUNK = 10
+_FILES = ("model", "matte", "vectors")
+"""The settings that name files. Each becomes a job parameter, so that it can be set to where workers mount it."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +46,11 @@ def write_template(path: Path, source: str, destination: str, settings: Settings
             f"Later tasks would find two sequences in {source}; name the source's frames, not its folder."
         )
     paths = {"Input": _absolute(source), "Output": _absolute(destination)}
-    if settings.model:
-        paths["Model"] = _absolute(settings.model)
+    paths |= {name.title(): _absolute(file) for name in _FILES if (file := getattr(settings, name))}
     # A worker with other weights or another kind of device must refuse, not make frames that differ from the rest.
-    pinned = replace(
-        settings, frames=None, model=None, model_version=version, device=device, resume=settings.resume is not False
+    pinned = settings.overridden(
+        dict.fromkeys(("frames", *_FILES))
+        | {"model_version": version, "device": device, "resume": settings.resume is not False}
     )
     chunks = _chunks(frames, chunk)
     template = _template(Path(str(pattern)).name, paths, pinned, chunks)
@@ -77,8 +79,7 @@ def _template(name: str, paths: dict[str, str], settings: Settings, chunks: list
     # may not default to an absolute one.
     parameters = {**paths, "Command": "v3"}
     arguments = ["render", "--settings={{Task.File.Settings}}", "--frames={{Task.Param.Frames}}"]
-    if "Model" in paths:
-        arguments.append("--model={{Param.Model}}")
+    arguments += [f"--{name}={{{{Param.{name.title()}}}}}" for name in _FILES if name.title() in paths]
     arguments += ["--", "{{Param.Input}}", "{{Param.Output}}"]
     script = {
         "embeddedFiles": [{"name": "Settings", "type": "TEXT", "filename": "settings.json", "data": to_json(settings)}],

@@ -10,6 +10,8 @@ from v3_plugin.render.version import model_change
 from v3_plugin.settings import Settings
 from v3_plugin.shot import Shot
 from v3_plugin.shot.cache import Cache
+from v3_plugin.shot.companions import open_companions
+from v3_plugin.shot.controls import Controls
 
 
 def chosen_model(settings: Settings) -> Model:
@@ -24,8 +26,26 @@ def chosen_model(settings: Settings) -> Model:
 
 @contextmanager
 def shot_for(footage: Footage, settings: Settings, model: Model, cache: Cache | None = None) -> Iterator[Shot]:
-    """The shot that the settings make of the footage, with any other files that they name."""
+    """The shot that the settings make of the footage, with any other files that they name.
+
+    Those are added to the footage's `files` and `files_in_use`, so that no output replaces them and resuming sees them
+    change. So call this before opening the output.
+    """
     with ExitStack() as stack:
+        beside = open_companions(
+            stack, footage, settings.matte, settings.matte_channel, settings.vectors, settings.bad_frames
+        )
+        for other in (clip.footage for clip in beside if clip and clip.footage is not footage):
+            footage.files = [*footage.files, *other.files]
+            footage.files_in_use = [*footage.files_in_use, *other.files_in_use]
         yield stack.enter_context(
-            Shot(footage, quality=settings.quality, device=settings.device, model=model, cache=cache)
+            Shot(
+                footage,
+                quality=settings.quality,
+                device=settings.device,
+                model=model,
+                cache=cache,
+                controls=Controls.of(settings),
+                **beside._asdict(),
+            )
         )

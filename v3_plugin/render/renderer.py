@@ -1,14 +1,19 @@
 """Output frame numbers in, pictures out."""
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from v3_plugin.render.layers import layer_names
 from v3_plugin.settings import Settings
 from v3_plugin.source import Picture
 from v3_plugin.timing import Number, TimeMap
 from v3_plugin.view import View, Window
 
 if TYPE_CHECKING:
+    from v3_plugin.kernels import DeviceArray
     from v3_plugin.shot import Shot
 
 
@@ -29,16 +34,34 @@ class Renderer:
         return self.time_map.source_time(output_frame), self._view(self.settings.zoom(output_frame))
 
     def picture(self, output_frame: Number, out: Picture | None = None) -> Picture:
-        """The finished picture, in `out` if that is given."""
-        shutter, method = self.settings.shutter, self.settings.method
-        if not shutter:
-            return self.shot.picture(*self.moment(output_frame), method=method, out=out)
+        """The finished picture, followed by the channels of `layer_names`, in `out` if that is given."""
+        if not layer_names(self.settings):
+            return self._colour(output_frame, out)
+        layers, method = [self._colour(output_frame)], self.settings.method
+        now = self._instant(output_frame)
+        if self.settings.write_vectors:
+            layers += [self.shot.motion(now, self._instant(output_frame + step), method=method) for step in (1, -1)]
+        if self.settings.write_confidence:
+            layers.append(self.shot.confidence(*now, method=method))
+        return np.concatenate(layers, axis=2, out=out)
 
-        def across_shutter(offset: float) -> tuple[float, View]:
-            time, view = self.moment(output_frame + offset * shutter)
-            return float(time), view
+    def on_device(self, output_frame: Number) -> "DeviceArray":
+        """The finished picture, with no added layers, left on the shot's device."""
+        if self.settings.shutter:
+            return self.shot.draw_exposed(partial(self._across_shutter, output_frame), method=self.settings.method)
+        return self.shot.draw(*self.moment(output_frame), method=self.settings.method)
 
-        return self.shot.expose(across_shutter, method=method, out=out)
+    def _colour(self, output_frame: Number, out: Picture | None = None) -> Picture:
+        if self.settings.shutter:
+            return self.shot.expose(partial(self._across_shutter, output_frame), method=self.settings.method, out=out)
+        return self.shot.picture(*self.moment(output_frame), method=self.settings.method, out=out)
+
+    def _instant(self, output_frame: Number) -> tuple[float, View]:
+        time, view = self.moment(output_frame)
+        return float(time), view
+
+    def _across_shutter(self, output_frame: Number, place: float) -> tuple[float, View]:
+        return self._instant(output_frame + place * self.settings.shutter)
 
     def prefetch(self, output_frame: Number) -> None:
         """Start, in the background, the reading and analysis that this frame will need."""
@@ -48,13 +71,17 @@ class Renderer:
 
     def frames_needed(self, output_frame: Number) -> range:
         """The indices of the source frames that this picture may read. Reads none of them."""
-        half, zoom = self.settings.shutter / 2, self.settings.zoom
+        half, zoom, method = self.settings.shutter / 2, self.settings.zoom, self.settings.method
+        if self.settings.write_vectors:
+            half, method = max(half, 1), "motion"
+        elif half and method == "frame":  # A shutter mixes frames, so it looks for cuts.
+            method = "blend"
         start, end = (output_frame - half, output_frame + half) if half else (output_frame, output_frame)
         view = self._view(max(map(zoom, (start, end, *(key for key in zoom.frames if start < key < end)))))
         early, late = self.time_map.source_span(start, end)
         # A time between two frames needs more than either of them does.
         between = (early + min(math.floor(early) + 1, late)) / 2, (late + max(math.ceil(late) - 1, early)) / 2
-        needs = [self.shot.frames_needed(time, view, method=self.settings.method) for time in {early, late, *between}]
+        needs = [self.shot.frames_needed(time, view, method=method) for time in {early, late, *between}]
         return range(min(need.start for need in needs), max(need.stop for need in needs))
 
     def misses_source(self, output_frame: Number) -> bool:

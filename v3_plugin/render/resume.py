@@ -19,10 +19,13 @@ FOLDER = ".v3-resume"
 
 def fingerprint(footage: Footage, settings: Settings, model: Model, device: str) -> str:
     """Stands for all that a frame depends on but its number, so the chunks of a job share it."""
+    # Files count by what they hold, however their names are spelt.
+    named = {name: bool(getattr(settings, name)) for name in ("matte", "vectors")}
     deciding = replace(settings, frames=None, resume=None, model=None, model_version=None, device=device)
+    deciding = deciding.overridden(dict.fromkeys(named))
     with reporting("The source cannot be read", "check its files and their permissions"):
         sources = [(str(path.resolve()), _state(path)) for path in footage.files_in_use]
-    parts = metadata.version("v3-plugin"), MATHS, model.digest, to_json(deciding), sources
+    parts = metadata.version("v3-plugin"), MATHS, model.digest, to_json(deciding), named, sources
     return sha256(ascii(parts).encode()).hexdigest()
 
 
