@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -279,3 +280,14 @@ def test_a_frame_of_several_bands_keeps_its_codes(tmp_path, files, rng, pixel_fo
     )
     (before,), (after,) = files.frames(source), files.frames(files.render(source, tmp_path / "out.mkv"))
     assert all(map(np.array_equal, files.planes(before), files.planes(after)))
+
+
+def test_tags_that_only_the_container_has_count(tmp_path, files):
+    source = files.movie(tmp_path / "in.mov", 2, colorspace=9, color_primaries=9, color_trc=16)
+    stored = bytearray(source.read_bytes())
+    for header in re.finditer(b"icpf", bytes(stored)):
+        stored[header.end() + 14 : header.end() + 17] = 2, 2, 2
+    source.write_bytes(stored)
+    assert files.frames(source)[0].color_trc == 2
+    frame = files.frames(files.render(source, tmp_path / "out.mov"))[0]
+    assert (frame.colorspace, frame.color_primaries, frame.color_trc) == (9, 9, 16)

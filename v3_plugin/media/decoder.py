@@ -59,10 +59,10 @@ class Decoder:
             raise MediaError(f"{path} has no pictures that V3 can decode; export it as ProRes, DNxHR or frames.")
         self.stream = streams[0]
         self._codec = self.stream.codec_context
+        self.tags = self._codec.colorspace, self._codec.color_primaries, self._codec.color_trc
+        """The container's matrix, primaries and curve, which decoding replaces with the frames' own."""
         if self._codec.name in _ALPHA_DECODERS and "alpha_mode" in map(str.lower, self.stream.metadata):
             self._codec = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[self._codec.name], "r"))
-            for tag in ("colorspace", "color_primaries", "color_trc", "color_range"):
-                setattr(self._codec, tag, getattr(self.stream.codec_context, tag))
         self.time_base = fraction(self.stream.time_base) or Fraction(1)
         # Frame threads decode ahead, which is wasted on every step backward when each frame stands alone.
         self._intra_only = self.stream.codec_context.codec.intra_only

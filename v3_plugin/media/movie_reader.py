@@ -90,8 +90,10 @@ class Movie(Footage):
         stream, container = self._decoder.stream, self._decoder.container
         self._stored_size = frame.width, frame.height
         self._check(frame, self._numbers[0])
+        # Some writers of ProRes tag only the container.
+        own = self._matrix or frame.colorspace, frame.color_primaries, frame.color_trc
+        self.tags = [outer if tag == UNTAGGED else tag for tag, outer in zip(own, self._decoder.tags, strict=True)]
         self.coding = self._coding_of(frame)
-        self.tags = self._matrix or frame.colorspace, frame.color_primaries, frame.color_trc
         self.codec, self.profile = stream.codec_context.name, stream.profile
         self.metadata = dict(container.metadata)
         self._orientation = _orientation_of(frame)
@@ -128,7 +130,7 @@ class Movie(Footage):
             return Coding(RGB, "444", bits, alpha, full_range=True)
         tagged_full = frame.color_range == FULL_RANGE or layout.name.startswith("yuvj")
         full_range = self._levels == "full" if self._levels else tagged_full
-        matrix = self._matrix or frame.colorspace
+        matrix = self.tags[0]
         if matrix in (RGB, UNTAGGED):
             matrix = guess_matrix(frame.width, frame.height)
             guess = f"Rec. {709 if matrix == BT709 else 601}, {'full' if full_range else 'limited'} range"
