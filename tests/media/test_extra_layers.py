@@ -3,9 +3,12 @@
 import numpy as np
 import OpenImageIO as oiio
 import pytest
+from known_pictures import pan
 
 from v3_plugin import V3Error
 from v3_plugin.media import open_footage, open_output
+from v3_plugin.render.job import render_files
+from v3_plugin.settings import Settings
 
 LAYERS = {"forward.u": 1000.123, "forward.v": -2.5, "confidence.Y": 0.3}
 
@@ -75,3 +78,18 @@ def test_a_matte_is_as_safe_as_the_source(tmp_path, files):
     source, matte = (files.still(tmp_path / f"{name}.0001.exr") for name in ("in", "matte"))
     with pytest.raises(V3Error, match="would overwrite"):
         write(source, tmp_path / "matte.####.exr", other_sources=[matte.with_name("matte.%04d.exr")])
+
+
+def test_a_job_writes_its_vectors_and_spares_its_matte(tmp_path, files):
+    for number, frame in enumerate(pan([0, 3, 6])):
+        files.still(tmp_path / f"in.{number}.exr", frame)
+        files.still(tmp_path / f"matte.{number}.exr", np.zeros_like(frame))
+    settings = Settings(write_vectors=True, write_confidence=True, output_space="ACEScct")
+    render_files(tmp_path / "in.#.exr", tmp_path / "out.#.exr", settings)
+    header, pixels = files.stored(tmp_path / "out.1.exr")
+    forward, backward, confidence = (
+        np.median(pixels[..., header.channelindex(name)]) for name in ("forward.u", "backward.u", "confidence.Y")
+    )
+    assert (abs(forward), forward + backward, confidence) == pytest.approx((3, 0, 1), abs=0.1)
+    with pytest.raises(V3Error, match="would overwrite"):
+        render_files(tmp_path / "in.#.exr", tmp_path / "matte.#.exr", Settings(matte=str(tmp_path / "matte.#.exr")))

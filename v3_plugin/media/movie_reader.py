@@ -92,7 +92,7 @@ class Movie(Footage):
         self._check(frame, self._numbers[0])
         # Some writers of ProRes tag only the container.
         own = self._matrix or frame.colorspace, frame.color_primaries, frame.color_trc
-        self.tags = [outer if tag == UNTAGGED else tag for tag, outer in zip(own, self._decoder.tags, strict=True)]
+        self.tags = tuple(outer if tag == UNTAGGED else tag for tag, outer in zip(own, self._decoder.tags, strict=True))
         self.coding = self._coding_of(frame)
         self.codec, self.profile = stream.codec_context.name, stream.profile
         self.metadata = dict(container.metadata)

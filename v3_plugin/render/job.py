@@ -12,6 +12,7 @@ from pathlib import Path
 from v3_plugin.field.model import Model
 from v3_plugin.media import Footage, Output, open_footage, open_output
 from v3_plugin.render.compare import Comparison
+from v3_plugin.render.layers import layer_names
 from v3_plugin.render.opening import chosen_model, shot_for
 from v3_plugin.render.renderer import Renderer
 from v3_plugin.render.resume import Receipts, fingerprint
@@ -85,6 +86,7 @@ def open_job(source: str | PathLike[str], destination: str | PathLike[str], sett
                 panels=panels,
                 sound=settings.sound,
                 space=settings.output_space,
+                layers=layer_names(settings),
                 other_sources=[path for path in (settings.matte, settings.vectors) if path],
             )
         )
