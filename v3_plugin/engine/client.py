@@ -18,6 +18,7 @@ import threading
 from array import array
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -139,11 +140,30 @@ class Engine:
             request | {"kind": "picture", "path": os.fspath(path), "time": frame, "window": window or ()}
         )
 
+    def exchange(
+        self, request: dict[str, Value], listen: Callable[[Message], object] = lambda _: None
+    ) -> tuple[Message, bytes]:
+        """Any request's reply, and a copy of the `bytes` that it left in shared memory. `listen` hears its reports."""
+
+        def acknowledge(report: Message) -> dict[str, Value]:
+            listen(report)
+            return {}
+
+        with self._calling:
+            reply = self._converse(request, acknowledge)
+            return reply, bytes(self._shared()[: int(reply.number("bytes"))]) if "bytes" in reply else b""
+
     def abort(self) -> None:
         """Make the picture under way in another thread, if there is one, raise `AbortedError` soon."""
         with self._state, suppress(OSError):
             if self._running:
                 self._running[1].send(0, {"kind": "abort"})
+
+    def interrupt(self) -> None:
+        """End the process at once, whatever it waits for. A call under way in another thread raises `EngineError`."""
+        with self._state:
+            if self._running:
+                self._running[0].kill()
 
     def close(self) -> None:
         """Stop the engine. A later call starts another."""
@@ -161,14 +181,15 @@ class Engine:
         self, request: dict[str, Value], node: Node | None = None, clip: Mapping[int, Image] | None = None
     ) -> Image:
         with self._calling:
-            height, width, channels = self._converse(request, node or {}, clip or {}).integers("shape", 3)
+            reply = self._converse(request, partial(self._answer, node or {}, clip or {}))
+            height, width, channels = reply.integers("shape", 3)
             return Image(width, height, channels, self._shared()[: 4 * height * width * channels].cast("f"))
 
     def _call(self, request: dict[str, Value], node: Node | None = None) -> Message:
         with self._calling:
-            return self._converse(request, node or {}, {})
+            return self._converse(request, partial(self._answer, node or {}, {}))
 
-    def _converse(self, request: dict[str, Value], node: Node, clip: Mapping[int, Image]) -> Message:
+    def _converse(self, request: dict[str, Value], answer: Callable[[Message], dict[str, Value]]) -> Message:
         try:
             with self._state:
                 channel = self._channel()
@@ -178,7 +199,7 @@ class Engine:
                 self._memory = memory or self._memory
                 if message.text("kind") in ("done", "error"):
                     break
-                channel.send(0, {"kind": "answer", **self._answer(message, node, clip)})
+                channel.send(0, {"kind": "answer", **answer(message)})
         except BaseException as error:
             status = self._stop()  # The two sides are out of step.
             if isinstance(error, ConnectionError):
@@ -188,7 +209,7 @@ class Engine:
             raise _ERRORS.get(message.text("class"), EngineError)(message.text("text"))
         return message
 
-    def _answer(self, question: Message, node: Node, clip: Mapping[int, Image]) -> dict[str, Value]:
+    def _answer(self, node: Node, clip: Mapping[int, Image], question: Message) -> dict[str, Value]:
         if question.text("kind") == "curves":
             curves = {name: curve for name, curve in node.items() if name in question and callable(curve)}
             return {name: map(curve, question.numbers(name)) for name, curve in curves.items()}

@@ -2,7 +2,9 @@
 
 import mmap
 import threading
+import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from queue import SimpleQueue
 
@@ -21,6 +23,17 @@ class Lane:
     number: int
     memory: mmap.mmap | None = None
     conversation: "Conversation | None" = None
+
+
+def as_error(error: Exception) -> V3Error:
+    """What to tell the artist. A bug must reach them too, and must not take the other nodes with it."""
+    if isinstance(error, V3Error):
+        return error
+    if isinstance(error, MemoryError):
+        return EngineError("V3's engine is out of memory; lower V3_MEMORY, or use a smaller size.")
+    with suppress(OSError):
+        traceback.print_exception(error)
+    return EngineError(f"V3's engine met a bug ({error!r}); please report it.")
 
 
 def error_fields(error: V3Error) -> Fields:

@@ -1,32 +1,17 @@
 """Shots that a client names by path."""
 
-from collections.abc import Hashable
 from typing import Any
 
 from v3_plugin.engine.conversation import Conversation, Fields
+from v3_plugin.engine.pyramid import Opened
 from v3_plugin.engine.workshop import Workshop
 from v3_plugin.errors import SettingsError
-from v3_plugin.media import Footage, open_footage
+from v3_plugin.media import open_footage
 from v3_plugin.settings import SETTINGS, Settings
-from v3_plugin.source import Picture
 from v3_plugin.timing import FrameList
 from v3_plugin.view import Window
 
 MOST_OPEN = 8
-
-
-class _Opened:
-    """Names each frame, so that the shots of successive requests find each other's work."""
-
-    def __init__(self, footage: Footage) -> None:
-        self.footage, self.layout, self.times = footage, footage.layout, footage.times
-        self._opening = object()
-
-    def read(self, index: int) -> Picture:
-        return self.footage.read(index)
-
-    def frame_name(self, index: int) -> Hashable:
-        return self._opening, index
 
 
 class Files:
@@ -34,7 +19,7 @@ class Files:
 
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
-        self._open: dict[tuple[str, tuple[int, int] | None, FrameList], _Opened] = {}
+        self._open: dict[tuple[str, tuple[int, int] | None, FrameList], Opened] = {}
 
     def open(self, conversation: Conversation) -> Fields:
         path = conversation.request.text("path")
@@ -64,10 +49,10 @@ class Files:
             time_map = settings.time_map(source.footage.first, source.footage.last, source.footage.rate)
             return self._workshop.draw(conversation, (source, None), settings, time_map, request.frame(), window)
 
-    def _opened(self, path: str, settings: Settings) -> _Opened:
+    def _opened(self, path: str, settings: Settings) -> Opened:
         frames, bad = settings.input_range, settings.bad_frames
         key = path, frames, bad
-        self._open[key] = source = self._open.pop(key, None) or _Opened(open_footage(path, frames=frames, bad=bad))
+        self._open[key] = source = self._open.pop(key, None) or Opened(open_footage(path, frames=frames, bad=bad))
         if len(self._open) > MOST_OPEN:
             self._open.pop(next(iter(self._open))).footage.close()
         return source

@@ -1,10 +1,8 @@
 """Hands each request to a thread, and its result or error back."""
 
 import os
-import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from importlib import metadata
 
@@ -12,13 +10,14 @@ import cv2
 
 from v3_plugin.engine import effect
 from v3_plugin.engine.channel import Channel
-from v3_plugin.engine.conversation import Conversation, Fields, Lane, error_fields
+from v3_plugin.engine.conversation import Conversation, Fields, Lane, as_error, error_fields
+from v3_plugin.engine.export import export
 from v3_plugin.engine.files import Files
 from v3_plugin.engine.limits import Limits
+from v3_plugin.engine.preview import Preview
 from v3_plugin.engine.protocol import MAX_LANES, EngineError, Message
 from v3_plugin.engine.version import model_version
 from v3_plugin.engine.workshop import Workshop, own_model
-from v3_plugin.errors import V3Error
 from v3_plugin.kernels.cpu import core_count
 
 
@@ -31,7 +30,7 @@ class Server:
         # A thread for every lane: a request waits while its host renders an upstream V3 node on another.
         self._threads = ThreadPoolExecutor(MAX_LANES, "v3-request")
         self._workshop = workshop = Workshop(limits.memory, self._lanes)
-        files = Files(workshop)
+        files, preview = Files(workshop), Preview(limits.memory)
         self._handlers: dict[str, Callable[[Conversation], Fields]] = {
             "info": self._info,
             "purge": self._purge,
@@ -40,6 +39,11 @@ class Server:
             "render": partial(effect.render, workshop),
             "open": files.open,
             "picture": files.picture,
+            "survey": preview.survey,
+            "show": preview.show,
+            "news": preview.news,
+            "thumbnail": preview.thumbnail,
+            "export": export,
         }
 
     def run(self) -> None:
@@ -66,15 +70,10 @@ class Server:
             if not (handler := self._handlers.get(kind := conversation.request.text("kind"))):
                 raise EngineError(f"V3's engine does not know the request {kind!r}; update V3.")
             reply: Fields = {"kind": "done", **handler(conversation)}
-        except V3Error as error:
-            reply = error_fields(error)
-        except MemoryError:
-            self._workshop.cache.clear()
-            reply = error_fields(EngineError("V3's engine is out of memory; lower V3_MEMORY, or use a smaller size."))
-        except Exception as error:  # A bug must reach the artist too, and must not take the other nodes with it.
-            reply = error_fields(EngineError(f"V3's engine met a bug ({error!r}); please report it."))
-            with suppress(OSError):
-                traceback.print_exc()
+        except Exception as error:
+            if isinstance(error, MemoryError):
+                self._workshop.cache.clear()
+            reply = error_fields(as_error(error))
         conversation.finish(reply)
 
     def _info(self, conversation: Conversation) -> Fields:

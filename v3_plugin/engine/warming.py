@@ -1,0 +1,114 @@
+"""Filling the caches round the playhead, in steps so small that a new wish never waits long for the processor."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from v3_plugin.engine.showing import Showing
+from v3_plugin.engine.stage import Layer, Stage
+from v3_plugin.errors import MediaError
+from v3_plugin.field.voxels import voxel_width
+from v3_plugin.shot.latents import TILES, tiles_in_view
+from v3_plugin.source import Layout
+from v3_plugin.view import View
+
+Steps = Iterator[None]
+
+MOST_FRAMES = 2000
+PLAYING_AHEAD = 24
+_FRAMES_SHARE, _FIELD_SHARE = 0.55, 0.35
+"""Of the main cache. The rest is slack, so that filling it never evicts what it has just made."""
+_USUAL_REACH = 32
+
+
+def for_sharp(showing: Showing) -> Steps:
+    """What the finished picture needs."""
+    stage = showing.stage
+    needed = showing.renderer.frames_needed(showing.frame)
+    for index in needed:
+        stage.final.read(index)
+        yield
+    for index in needed[1:-2]:  # The paths of these take in every link of the window, and no frame outside it.
+        stage.final.analyse(index)
+        yield
+    if showing.needs_field:
+        for index in range(showing.index, showing.index + 1 + (showing.time > stage.final.level.times[showing.index])):
+            yield from _encode(stage, min(index, needed[-1]), showing.view)
+
+
+def for_playing(showing: Showing, direction: int) -> Steps:
+    ahead = range(showing.index, showing.index + direction * PLAYING_AHEAD, direction)
+    layer = showing.drafts[0]
+    for index in ahead[: _room(showing.stage, [layer])]:
+        if 0 <= index < len(layer.level.times):
+            yield from _prepare([layer], index)
+
+
+def for_idling(showing: Showing) -> Steps:
+    """Nearest first: frames at every size, then more of them reduced, then the field for zooming in."""
+    stage, layout = showing.stage, showing.stage.plate.whole.layout
+
+    def nearest(count: int) -> list[int]:
+        return list(islice(_outwards(showing.index, len(stage.final.level.times)), max(count, 0)))
+
+    layers = [stage.final, *stage.drafts]
+    for index in nearest(min(_room(stage, layers[:1]), _room(stage, layers[2:]))):
+        yield from _prepare(layers, index)
+    proxies = [layer for layer in showing.drafts if layer.level.factor > 1]
+    for index in nearest(_room(stage, proxies)) if proxies else ():
+        yield from _prepare(proxies, index)
+    whole = View(2 * layout.width, 2 * layout.height, step_x=0.5, step_y=0.5)
+    if stage.needs_field(whole, 0):
+        voxel_bytes = 2 * voxel_width(stage.model.shape.latent_width, len(layout.roles)) + 8  # With its guide.
+        fitting = int(_FIELD_SHARE * stage.plate.cache.budget / (layout.width * layout.height * voxel_bytes))
+        wanted = nearest(min(fitting, _room(stage, layers[:1]) - 2 * stage.model.shape.neighbours, MOST_FRAMES))
+        stage.encoded &= set(wanted)
+        for index in wanted:
+            if index not in stage.encoded and (yield from _encode(stage, index, whole)):
+                stage.encoded.add(index)
+
+
+def _outwards(start: int, count: int) -> Iterable[int]:
+    for distance in range(count):
+        yield from (index for index in (start - distance, start + distance + 1) if 0 <= index < count)
+
+
+def _room(stage: Stage, layers: list[Layer]) -> int:
+    """How many frames of these layers, all in one cache, fit beside their analysis and their neighbours."""
+    if not layers:
+        return MOST_FRAMES
+    plate = stage.plate
+    budget = _FRAMES_SHARE * plate.cache.budget if layers[0].level.factor == 1 else 0.9 * plate.proxies.budget
+    return min(max(int(budget / sum(_frame_bytes(layer.level.layout) for layer in layers)) - 3, 0), MOST_FRAMES)
+
+
+def _frame_bytes(layout: Layout) -> int:
+    pixels = layout.width * layout.height
+    # Motion takes less than a channel of a large frame, and up to 20 floats a pixel of one small enough.
+    return 4 * pixels * len(layout.roles) + max(2 * pixels, 80 * min(pixels, 50_000))
+
+
+def _prepare(layers: list[Layer], index: int) -> Steps:
+    """Even a frame that is ready is read, which counts it as just used."""
+    for layer in layers:
+        if index in layer.cuts and layer.is_ready(index):
+            layer.read(index)
+            continue
+        for near in range(max(index - 1, 0), min(index + 3, len(layer.level.times))):
+            layer.read(near)
+            yield
+        layer.analyse(index)
+        yield
+    yield
+
+
+def _encode(stage: Stage, index: int, view: View) -> Generator[None, None, bool]:
+    """Returns whether the frames that it needs could be read."""
+    layer, layout = stage.final, stage.plate.whole.layout
+    with suppress(MediaError):
+        for tile in tiles_in_view(layout.width, layout.height, TILES[layer.shot.device], view, _USUAL_REACH):
+            dot = View(1, 1, tile.x + tile.width / 2, tile.y + tile.height / 2, 0.5, 0.5)
+            layer.shot.draw(layer.level.times[index], dot, method="frame")
+            yield
+        return True
+    return False
