@@ -35,7 +35,7 @@ class Using:
 
 
 class Stream(nullcontext):
-    """Copies happen only when it is waited for."""
+    """Except on the kernels' own stream, copies happen only when it is waited for."""
 
     def __init__(self, non_blocking=False):
         super().__init__()
@@ -82,7 +82,10 @@ class Array:
     def set(self, array, stream):
         assert isinstance(array, np.ndarray) and array.shape == self.shape
         self._card.traffic["up"] += self.nbytes
-        stream.copies.append((self._values, array))
+        if stream is Stream.null:
+            np.copyto(self._values, array, "no")
+        else:
+            stream.copies.append((self._values, array))
 
     def get(self, out):
         assert isinstance(out, np.ndarray) and out.shape == self.shape and out.flags.c_contiguous

@@ -1,7 +1,7 @@
 """The same kernels as CuPy raw kernels.
 
 Kernels and the encoder go to the default stream of one GPU, whichever thread asks, so they run in the order given and
-an array may be dropped as soon as its last kernel is queued. Only uploads have streams of their own.
+an array may be dropped as soon as its last kernel is queued. Only large uploads have streams of their own.
 """
 
 import ctypes
@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 
 BLOCK = (32, 8)
 OPTIONS = ("--std=c++17",)
+SMALL_UPLOAD = 2**16
+"""The driver queues a copy of up to this many bytes like a kernel, and no one waits for it."""
 
 
 def kernel_source() -> str:
@@ -115,6 +117,9 @@ class Cuda:
         array, streams = np.ascontiguousarray(array), self._cupy.cuda.Stream
         target = self.empty(array.shape, array.dtype)
         with self._current():
+            if array.nbytes <= SMALL_UPLOAD:
+                target.set(array.copy(), streams.null)  # The copy is not pinned, so the driver reads it at once.
+                return target
             stream = streams(non_blocking=True)
             stream.wait_event(streams.null.record())  # Queued kernels may still use the memory that the pool gave.
             target.set(array, stream)
