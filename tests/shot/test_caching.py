@@ -52,6 +52,16 @@ def test_the_cache_keeps_the_most_recent_entries_that_fit(budget, keys):
     assert {key for key in set(keys) if cache.touch(key)} == set(list(dict.fromkeys(reversed(keys)))[:budget])
 
 
+def test_arrays_do_not_push_out_notes_and_notes_are_bounded_too():
+    cache = Cache(80 * ENTRY_BYTES)
+    for number in range(30):
+        cache.get(("note", number), lambda: 0.5)
+    for number in range(30):
+        cache.get(number, lambda: np.empty(9 * ENTRY_BYTES, np.uint8))
+    assert [number for number in range(30) if ("note", number) in cache] == list(range(20, 30))
+    assert cache.used == cache.budget
+
+
 class Named(ArraySource):
     def __init__(self, frames):
         super().__init__(frames, 0, False)

@@ -5,11 +5,13 @@ import gc
 import numpy as np
 import pytest
 import torch
+from gpu_stand_in import torch_on
 from known_pictures import pan, psnr
 
 from v3_plugin import Shot
 from v3_plugin.errors import DeviceError, SettingsError
 from v3_plugin.field import network
+from v3_plugin.field.voxels import voxel_width
 from v3_plugin.kernels import open_device
 from v3_plugin.kernels.field import Basis, Optics, tabulate
 from v3_plugin.kernels.gpu_memory import GpuMemory
@@ -27,15 +29,14 @@ def test_auto_takes_the_gpu(stand_in):
     assert (shot_on("auto").device, shot_on("cpu").device) == ("cuda", "cpu")
 
 
-def test_only_pictures_come_back_and_a_warm_one_uploads_nothing_even_when_the_host_keeps_nothing(stand_in):
-    with shot_on("cuda", Cache(0)) as shot:
-        first = shot.sample(3.5, scale=2)
-        assert stand_in.traffic["down"] == first.nbytes
-    with shot_on("cuda", cache := Cache(0)) as shot:
-        shot.sample(3.5, scale=2)
+def test_each_thing_goes_up_once_and_only_pictures_come_back(stand_in):
+    with shot_on("cuda", cache := Cache(2**30)) as shot:
+        sizes = [shot.sample(frame + 0.5, scale=2).nbytes for frame in range(8)]
+        voxels = len(FRAMES) * 48 * 32 * 2 * voxel_width(8, 3)
+        assert stand_in.traffic["down"] == sum(sizes) and stand_in.traffic["up"] <= cache.gpu_used - voxels
         stand_in.traffic.clear()
-        assert np.array_equal(shot.sample(3.5, scale=2), first)
-    assert stand_in.traffic == {"down": first.nbytes} and cache.used == 0 < cache.gpu_used
+        shot.sample(3.5, scale=2)
+    assert stand_in.traffic == {"down": sizes[0]}
 
 
 def test_a_large_upload_is_whole_when_it_returns_and_torch_shares_it_both_ways(stand_in):
@@ -102,8 +103,6 @@ def test_a_gpu_too_small_for_the_picture_says_what_is_needed_and_recovers(stand_
 
 
 def test_the_budget_is_half_of_what_is_free_unless_a_variable_sets_it(stand_in, monkeypatch):
-    from gpu_stand_in import torch_on
-
     monkeypatch.delenv("V3_GPU_MEMORY", raising=False)
     gc.collect()
     stand_in.limit = stand_in.used + 1000

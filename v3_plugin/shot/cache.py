@@ -3,7 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from v3_plugin.kernels.device import is_on_gpu, open_gpu
 
@@ -11,6 +11,9 @@ Value = TypeVar("Value")
 
 ENTRY_BYTES = 2048
 """What an entry costs beyond its arrays, so that tiny frames are bounded too."""
+NOTES_SHARE = 1 / 8
+"""Entries without arrays, such as whether a pair is a cut, may take this much of the host's budget. Frames cannot push
+them out, or a picture that is all on the GPU would have to read its frames again to ask."""
 
 
 def _bytes_held(value: object, on_gpu: bool) -> int:
@@ -19,10 +22,16 @@ def _bytes_held(value: object, on_gpu: bool) -> int:
     return getattr(value, "nbytes", 0) if is_on_gpu(value) == on_gpu else 0
 
 
-class _Entry(NamedTuple):
-    value: Any
-    host_bytes: int
-    gpu_bytes: int
+class _Shelf:
+    """The sizes of entries, least recently used first."""
+
+    def __init__(self) -> None:
+        self.sizes: OrderedDict[Hashable, int] = OrderedDict()
+        self.used = 0
+
+    def put(self, key: Hashable, size: int) -> None:
+        self.sizes[key] = size
+        self.used += size
 
 
 class Cache:
@@ -34,23 +43,36 @@ class Cache:
 
     def __init__(self, budget: int, gpu_budget: int | None = None) -> None:
         self.budget, self.gpu_budget = budget, gpu_budget
-        self.used = self.gpu_used = 0
-        self._entries: OrderedDict[Hashable, _Entry] = OrderedDict()
+        self._entries: dict[Hashable, Any] = {}
+        self._shelves = self._host, self._gpu, self._notes = _Shelf(), _Shelf(), _Shelf()
         self._computing: set[Hashable] = set()
         self._changed = threading.Condition()
+
+    @property
+    def used(self) -> int:
+        return self._host.used + self._notes.used
+
+    @property
+    def gpu_used(self) -> int:
+        return self._gpu.used
+
+    def __contains__(self, key: Hashable) -> bool:
+        """Whether an entry is kept. Unlike `touch`, it does not count as a use."""
+        return key in self._entries
 
     def touch(self, key: Hashable) -> bool:
         """Count an entry as just used. Returns whether it is kept or on its way."""
         with self._changed:
-            if key in self._entries:
-                self._entries.move_to_end(key)
+            for shelf in self._shelves:
+                if key in shelf.sizes:
+                    shelf.sizes.move_to_end(key)
             return key in self._entries or key in self._computing
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         with self._changed:
             self._changed.wait_for(lambda: key not in self._computing)
             if self.touch(key):
-                kept: Value = self._entries[key].value
+                kept: Value = self._entries[key]
                 return kept
             self._computing.add(key)
         try:
@@ -63,47 +85,36 @@ class Cache:
                 self._changed.notify_all()
 
     def _keep(self, key: Hashable, value: object) -> None:
-        host_bytes, gpu_bytes = _bytes_held(value, False), _bytes_held(value, True)
-        if gpu_bytes:
+        sizes = {self._host: _bytes_held(value, False), self._gpu: _bytes_held(value, True)}
+        if sizes[self._gpu]:
             memory = open_gpu().memory
             memory.add_holder(self)
-            if self.gpu_budget is None:
-                self.gpu_budget = memory.budget
-        # An entry that is all on the GPU leaves the host's budget alone, so that no host frame can push it out.
-        entry = (
-            _Entry(value, host_bytes, gpu_bytes + ENTRY_BYTES)
-            if gpu_bytes
-            else _Entry(value, host_bytes + ENTRY_BYTES, 0)
-        )
+            self.gpu_budget = memory.budget if self.gpu_budget is None else self.gpu_budget
         with self._changed:
-            self._entries[key] = entry
-            self.used += entry.host_bytes
-            self.gpu_used += entry.gpu_bytes
-            self._drop_oldest(self.used - self.budget, lambda entry: entry.host_bytes)
-            self.give_back(self.gpu_used - (self.gpu_budget or 0))
+            self._entries[key] = value
+            for shelf in [shelf for shelf, size in sizes.items() if size] or [self._notes]:
+                shelf.put(key, ENTRY_BYTES + sizes.get(shelf, 0))
+            self._drop(self._notes, self._notes.used - NOTES_SHARE * self.budget)
+            self._drop(self._host, self.used - self.budget)
+            self._drop(self._gpu, self.gpu_used - (self.gpu_budget or 0))
+
+    def _drop(self, shelf: _Shelf, size: float) -> int:
+        before = shelf.used
+        while shelf.sizes and before - shelf.used < size:
+            del self._entries[key := next(iter(shelf.sizes))]
+            for each in self._shelves:
+                each.used -= each.sizes.pop(key, 0)
+        return before - shelf.used
 
     def give_back(self, size: int) -> int:
         """Drop at least `size` bytes from the GPU, or all that are there. Returns how many."""
         with self._changed:
-            return self._drop_oldest(size, lambda entry: entry.gpu_bytes)
-
-    def _drop_oldest(self, size: int, bytes_of: Callable[[_Entry], int]) -> int:
-        keys, dropped = [], 0
-        for key, entry in self._entries.items():
-            if dropped >= size:
-                break
-            if bytes_of(entry):
-                keys.append(key)
-                dropped += bytes_of(entry)
-        for entry in map(self._entries.pop, keys):
-            self.used -= entry.host_bytes
-            self.gpu_used -= entry.gpu_bytes
-        return dropped
+            return self._drop(self._gpu, size)
 
     def clear(self) -> None:
         with self._changed:
-            had_gpu_memory = self.gpu_used > 0
-            self._entries.clear()
-            self.used = self.gpu_used = 0
-        if had_gpu_memory:
+            from_gpu = self._drop(self._gpu, self._gpu.used)
+            for shelf in (self._host, self._notes):
+                self._drop(shelf, shelf.used)
+        if from_gpu:
             open_gpu().memory.release()

@@ -18,6 +18,7 @@ from v3_plugin.kernels.voxels import write_latents, write_terms
 from v3_plugin.motion.planes import grow
 from v3_plugin.shot.analysis import Analysis
 from v3_plugin.shot.frames import Frames
+from v3_plugin.shot.neighbours import chains_of, guide_of
 from v3_plugin.view import View, Window
 
 TILES = {"cpu": 320, "cuda": 1024}
@@ -72,16 +73,10 @@ class Latents:
             self._encode(index, wanted, store)
         return store.array
 
-    def _inputs(self, index: int) -> _Inputs:
-        analysis, device = self._analysis, self._analysis.device
-        chains: list[Chain] = [
-            [(device.upload(step.flow), device.upload(step.guide)) for step in chain]
-            for chain in analysis.chains(index, self._model.shape.neighbours)
-        ]
-        return _Inputs(self._frames.on_device(index, device), device.upload(analysis.guide(index)), chains)
-
     def _encode(self, index: int, tiles: list[Window], store: _Store) -> None:
-        inputs, shape = self._inputs(index), self._model.shape
+        analysis, shape = self._analysis, self._model.shape
+        chains = chains_of(analysis, index, shape.neighbours)
+        inputs = _Inputs(self._frames.on_device(index, analysis.device), guide_of(analysis, index), chains)
         # Threads that want the same frame share its tiles: each first takes those that no other is working on.
         for wait, tile in product((False, True), tiles):
             self._frames.check_wanted()
@@ -91,7 +86,7 @@ class Latents:
             try:
                 if tile not in store.encoded:
                     work = partial(self._encode_tile, inputs, tile, store.array)
-                    self._analysis.device.with_room(work, working_bytes(grow(tile, shape.halo), shape))
+                    analysis.device.with_room(work, working_bytes(grow(tile, shape.halo), shape))
                     store.encoded.add(tile)
             finally:
                 lock.release()

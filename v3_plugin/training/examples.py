@@ -22,6 +22,7 @@ from v3_plugin.shot.analysis import Analysis
 from v3_plugin.shot.arrays import ArraySource
 from v3_plugin.shot.cache import Cache
 from v3_plugin.shot.frames import Frames
+from v3_plugin.shot.neighbours import chains_of
 from v3_plugin.source import Picture, Role
 from v3_plugin.training.pictures import Pictures
 from v3_plugin.training.resize import reduce_to_bytes
@@ -103,7 +104,7 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     corner = (side - PATCH) // 2
     window, pair = Window(corner, corner, PATCH, PATCH), (before, before + 1)
     features = [
-        as_planes(make_features(device, analysis.guide(i), analysis.chains(i, shape.neighbours), window, shape))
+        as_planes(make_features(device, analysis.guide(i), chains_of(analysis, i, shape.neighbours), window, shape))
         for i in pair
     ]
     terms = [_channel_terms(device, analysis.frames.on_device(i, device), analysis.guide(i), window) for i in pair]
