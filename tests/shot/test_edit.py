@@ -97,7 +97,8 @@ def test_a_bad_frame_at_a_cut_holds_one_side(listed, shown):
 
 @pytest.fixture(scope="module")
 def clips():
-    folders = [sorted(folder.glob("*.[jp][pn]g"))[:9] for folder in sorted(DATA.glob("[cv][li][id]*/*"))]
+    folders = [*sorted(DATA.glob("clips/*")), *sorted(DATA.glob("vid4/*"))]
+    folders = [sorted([*folder.glob("*.jpg"), *folder.glob("*.webp")])[:9] for folder in folders]
     if not folders:
         pytest.skip("The shared footage is not here.")
     read = (map(cv2.imread, map(str, files)) for files in folders if files)

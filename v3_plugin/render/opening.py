@@ -28,15 +28,13 @@ def chosen_model(settings: Settings) -> Model:
 def shot_for(footage: Footage, settings: Settings, model: Model, cache: Cache | None = None) -> Iterator[Shot]:
     """The shot that the settings make of the footage, with any other files that they name.
 
-    Those are added to the footage's `files` and `files_in_use`, so that no output replaces them and resuming sees them
-    change. So call this before opening the output.
+    Those are added to the footage's `files_in_use`, so that resuming sees them change.
     """
     with ExitStack() as stack:
         beside = open_companions(
             stack, footage, settings.matte, settings.matte_channel, settings.vectors, settings.bad_frames
         )
         for other in (clip.footage for clip in beside if clip and clip.footage is not footage):
-            footage.files = [*footage.files, *other.files]
             footage.files_in_use = [*footage.files_in_use, *other.files_in_use]
         yield stack.enter_context(
             Shot(
