@@ -24,7 +24,7 @@ SUITE = (
     "shot/test_geometry.py",
     "shot/test_light.py",
 )
-TESTS_OF = {"cuda": "cuda", "cpu": "cpu or avx2 or baseline"}
+TESTS_OF = {"cuda": "cuda", "cpu": "(cpu or avx2 or baseline) and not (cuda or stand-in)"}
 BUILD_SECONDS, SUITE_SECONDS, SPEED_SECONDS = 120, 230, 220
 """Together, under ten minutes."""
 
@@ -39,6 +39,7 @@ def run(arguments: Sequence[str | Path], seconds: float, work: Path) -> Outcome:
     """Python, in a process of its own, so that a fault on the GPU ends only that part. It sees a build in `work`."""
     paths = filter(None, (str(work / "site"), os.environ.get("PYTHONPATH")))
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "PYTHONUNBUFFERED": "1", "PYTHONUTF8": "1"}
+    environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # pytest-qt, for one, stops a run where there is no Qt.
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8", "errors": "replace"}
     with subprocess.Popen([sys.executable, *arguments], cwd=work, env=environment, **pipes) as process:
         try:
@@ -55,7 +56,7 @@ def quoted(*texts: str) -> str:
 
 
 def make_report(args: argparse.Namespace, work: Path) -> tuple[bool, list[str]]:
-    if not find_spec("v3_plugin"):
+    if not getattr(find_spec("v3_plugin"), "origin", None):
         options = "--no-index", "--no-deps", "--no-build-isolation", f"--config-settings=build-dir={work / 'build'}"
         build = run(["-m", "pip", "install", "-q", *options, "--target", work / "site", ROOT], BUILD_SECONDS, work)
         if not build.passed:
@@ -78,7 +79,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where to write report.md")
     parser.add_argument("--device", choices=TESTS_OF, default="cuda")
-    parser.add_argument("--shrink", type=int, choices=range(1, 33), default=1, metavar="N", help="divide sizes by N")
+    parser.add_argument(
+        "--shrink", type=int, choices=range(1, 33), default=1, metavar="N", help="divide sizes and runs by N"
+    )
     parser.add_argument("--tests", default="test", metavar="WORDS", help="run only these tests, as with pytest's -k")
     args, started = parser.parse_args(), time.monotonic()
     args.folder.mkdir(parents=True, exist_ok=True)
