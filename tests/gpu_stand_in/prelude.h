@@ -4,7 +4,6 @@
 
 #define __CUDACC__
 #define __global__
-#define __grid_constant__
 #define __device__
 #define __forceinline__ inline
 #define __noinline__

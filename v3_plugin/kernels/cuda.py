@@ -17,6 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from v3_plugin.errors import DeviceError
 from v3_plugin.kernels.device import DeviceArray, built_file
 from v3_plugin.kernels.gpu_memory import GpuMemory
+from v3_plugin.kernels.worker import Worker
 
 Result = TypeVar("Result")
 
@@ -89,6 +90,7 @@ class Cuda:
             self.model = str(torch.cuda.get_device_name(self._number))
         self._kernel = cache(module.get_function)
         self.memory = GpuMemory(torch.cuda, self._number)
+        self._worker = Worker("v3-gpu")
 
     @contextmanager
     def _current(self) -> Iterator[None]:
@@ -97,8 +99,13 @@ class Cuda:
             yield
 
     def with_room(self, work: Callable[[], Result], size: int) -> Result:
-        with self._current():
-            return self.memory.with_room(work, size)
+        """All on one thread: working memory then cannot add up, and torch keeps cuDNN's plans for each thread."""
+
+        def run() -> Result:
+            with self._current():
+                return self.memory.with_room(work, size)
+
+        return self._worker.do(run)
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
         size, cuda = math.prod(shape) * np.dtype(dtype).itemsize, self._cupy.cuda

@@ -35,7 +35,10 @@ class Device(Hashable, Protocol):
     """Pixels in one column of a kernel that uses `shaders/lanes.h`."""
 
     def with_room(self, work: Callable[[], Result], size: int) -> Result:
-        """Do work in torch or in kernels that needs about `size` bytes. A GPU that runs out evicts and repeats it."""
+        """Do work in torch or in kernels that needs about `size` bytes. A GPU that runs out evicts and repeats it.
+
+        Such work takes turns on a GPU, so it must not wait for a cache.
+        """
         ...
 
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray: ...

@@ -35,7 +35,7 @@ class GpuMemory:
         self.budget = read_amount(os.environ, BUDGET_VARIABLE) or int(BUDGET_SHARE * self.free())
         """Bytes that a cache may keep, unless it is given a budget of its own."""
         self._holders: WeakSet[Holder] = WeakSet()
-        self._joining, self._turn = threading.Lock(), threading.RLock()
+        self._joining = threading.Lock()
 
     def free(self) -> int:
         return int(self._cuda.mem_get_info(self._number)[0])
@@ -49,24 +49,20 @@ class GpuMemory:
         self._cuda.empty_cache()
 
     def with_room(self, work: Callable[[], Result], size: int) -> Result:
-        """Do work that needs about `size` bytes, evicting and starting it again for as long as that can help.
-
-        Threads take turns, so that their working memory does not add up. The work must not wait for a cache.
-        """
-        with self._turn:
-            asked, is_last = size, False
-            while True:
-                try:
-                    return work()
-                except (RuntimeError, MemoryError) as error:
-                    if not is_out_of_memory(error):
-                        raise
-                # Out here, the failed try's arrays are no longer held by its traceback.
-                if is_last:
-                    raise self._too_little(size)
-                is_last = not self._evict(asked)
-                self.release()
-                asked *= 2
+        """Do work that needs about `size` bytes, evicting and starting it again for as long as that can help."""
+        asked, is_last = max(size, 1), False
+        while True:
+            try:
+                return work()
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+            # Out here, the failed try's arrays are no longer held by its traceback.
+            if is_last:
+                raise self._too_little(size)
+            is_last = not self._evict(asked)
+            self.release()
+            asked *= 2
 
     def _evict(self, size: int) -> int:
         with self._joining:
