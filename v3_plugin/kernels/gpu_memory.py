@@ -1,5 +1,6 @@
 """Who gives way when the GPU's memory runs out."""
 
+import gc
 import os
 import threading
 from collections.abc import Callable
@@ -60,7 +61,8 @@ class GpuMemory:
             # Out here, the failed try's arrays are no longer held by its traceback.
             if is_last:
                 raise self._too_little(size)
-            is_last = not self._evict(asked)
+            if is_last := not self._evict(asked):
+                gc.collect()  # An earlier error's traceback may still hold arrays.
             self.release()
             asked *= 2
 

@@ -44,12 +44,12 @@ class Frames:
     def __init__(self, source: Source, cache: Cache, aborted: threading.Event) -> None:
         self.source, self.layout, self.count = source, source.layout, len(source.times)
         self._cache, self._aborted, self._owner = cache, aborted, object()
+        self._name = source.frame_name if isinstance(source, NamesFrames) else None  # Too slow to ask for each key.
 
     def names(self, first: int, last: int) -> Hashable:
         """Stands for the content of these frames, both ends included. Either end may lie beyond the shot."""
-        if not isinstance(self.source, NamesFrames):
+        if (name := self._name) is None:
             return self._owner, first, last
-        name = self.source.frame_name
         return self.layout, *(name(index) if 0 <= index < self.count else None for index in range(first, last + 1))
 
     def check_wanted(self) -> None:
