@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from panel.hands import read
+from panel.hands import Hands, read
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 
 from v3_plugin.cli.main import main
 from v3_plugin.panel.form import texts_of
+from v3_plugin.panel.widget import Panel
 from v3_plugin.settings import SETTINGS, Settings
 from v3_plugin.settings_file import load_settings, save_settings
 
@@ -128,3 +129,22 @@ def test_one_frame_opens_its_sequence(hands, panel, shot, tmp_path, how):
     assert panel.files.title.text() == str(tmp_path / "été <b>.###.png")
     assert (panel.document.extent, panel.player.frame) == (range(101, 107), 101)
     assert panel.settings() == Settings(speed="1/2")
+
+
+def test_a_hosted_panel_shows_only_what_its_host_opens(qtbot, shot):
+    qtbot.addWidget(panel := Panel(hosted=True))
+    try:
+        panel.clear("Select a V3 node.")
+        Hands(qtbot, panel).drop(shot.replace("####", "0001"))
+        assert (panel.path, panel.viewer.message) == ("", "Select a V3 node.")
+        assert panel.files.open_button.isHidden()
+    finally:
+        panel.shutdown()
+
+
+def test_shutting_down_ends_the_engine(qtbot, shot):
+    qtbot.addWidget(panel := Panel())
+    Hands(qtbot, panel).open(shot, detail=0)
+    process, _ = panel._link._engine._running
+    panel.shutdown()
+    assert process.poll() is not None

@@ -29,7 +29,8 @@ def test_a_screenshot_has_the_picture_in_it(shot, tmp_path):
 def test_a_screenshot_of_a_problem_fails_with_it(tmp_path):
     done = python("-m", "v3_plugin", "preview", tmp_path / "none.mov", "--screenshot", tmp_path / "window.png")
     assert done.returncode == 1
-    assert done.stderr.splitlines()[-1].startswith("v3: There is no file")
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("v3: There is no file")
 
 
 def test_a_screenshot_never_replaces_the_source(shot, capsys):

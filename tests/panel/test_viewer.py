@@ -159,3 +159,12 @@ def test_the_panel_outlives_its_engine(hands, panel, shot):
     hands.qtbot.wait(200)
     hands.keys("Right")
     assert np.array_equal(hands.picture(), read(shot, 2))
+
+
+def test_center_goes_on_what_the_pointer_is_over(hands, panel, shot):
+    hands.open(shot, zoom=2, detail=0)
+    hands.keys("1")
+    hands.picture()
+    corner = QPointF(panel.viewer.width() - WIDTH, panel.viewer.height() - HEIGHT) / 2
+    hands.choose(panel.viewer, corner, "Put Center here")
+    assert panel.settings().center == pytest.approx((0.25, 0.75), abs=0.01)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,8 +37,9 @@ class Preview:
         self._plate: Plate | None = None
         self._stage: Stage | None = None
         self._outcome = _Outcome()
-        self._thumbnail: tuple[Stage, int] | None = None
-        """The frame that is being read for one."""
+        self._plates_opened = 0
+        self._reading_thumbnail = False
+        self._read_for_thumbnail: tuple[Stage, int] | None = None
 
     def survey(self, conversation: Conversation) -> Fields:
         stage = self._staged(subject := Subject.of(conversation.request))
@@ -49,7 +51,14 @@ class Preview:
             name, render_name = str(footage.naming if len(footage.files) > 1 else path), str(rendered)
         extent = footage.first, footage.last, *footage.layout.frame[2:], float(footage.pixel_aspect), footage.rate
         return Survey(
-            name, render_name, *extent, stage.final.shot.device, space, colour.displays(space), [*footage.notes]
+            name,
+            render_name,
+            *extent,
+            stage.final.shot.device,
+            space,
+            colour.displays(space),
+            [*footage.notes],
+            self._plates_opened,
         ).fields()
 
     def show(self, conversation: Conversation) -> Fields:
@@ -79,21 +88,19 @@ class Preview:
         request = conversation.request
         stage = self._staged(Subject.of(request))
         index, smallest = stage.plate.index_at(request.number("time")), stage.drafts[-1]
-        if smallest.level.has(index) or index in stage.plate.unreadable:
+        if smallest.level.has(index) or self._read_for_thumbnail == (stage, index):
             out = _shared(conversation, *request.integers("size", 2))
             draw_thumbnail(stage, index, Look.of(request), out)
             return _picture_fields(out, "sharp", ())
-        if self._thumbnail is None and not self._outcome.pending:
-            self._thumbnail = stage, index
-            self._chores.add(self._read_thumbnail)
+        if not (self._reading_thumbnail or self._outcome.pending):
+            self._reading_thumbnail = True
+            self._chores.add(partial(self._read_thumbnail, stage, index))
         return {}
 
-    def _read_thumbnail(self) -> None:
-        assert self._thumbnail
-        stage, index = self._thumbnail
-        with suppress(Exception):  # Any picture of this frame meets the same error, and reports it.
+    def _read_thumbnail(self, stage: Stage, index: int) -> None:
+        with suppress(Exception):  # The thumbnail then meets the same error, and reports it.
             stage.drafts[-1].read(index)
-        self._thumbnail = None
+        self._read_for_thumbnail, self._reading_thumbnail = (stage, index), False
 
     def _drop_plan(self) -> None:
         self._outcome = _Outcome()
@@ -111,7 +118,9 @@ class Preview:
         if (plate := self._plate) and not plate.suits(subject):
             self._plate = None
             self._chores.add(plate.close)
-        self._plate = self._plate or Plate(subject, self._budget)
+        if not self._plate:
+            self._plate = Plate(subject, self._budget)
+            self._plates_opened += 1
         self._stage = Stage(self._plate, subject)
         return self._stage
 

@@ -64,14 +64,8 @@ class Showing:
         self.drafts = stage.drafts_for(self.view)
         self.needs_field = stage.needs_field(self.view, self.time)
         self._method = settings.method
-        self._kind = (
-            len(self.drafts),
-            self.needs_field,
-            bool(self.time % 1),
-            wish.wipe > 0,
-            wish.motion,
-            wish.confidence,
-        )
+        self._between_needs_field = stage.needs_field(self.view, 0.5)
+        self._kind = len(self.drafts), self._between_needs_field, wish.wipe > 0, wish.motion, wish.confidence
 
     def at_once(self, out: Words) -> tuple[str, Sequence[float]]:
         """Fill `out` with the best that needs no analysis. Returns its stage, and its arrows."""
@@ -88,7 +82,8 @@ class Showing:
     def sharp(self, out: Words) -> Sequence[float]:
         started = perf_counter()
         arrows = self._finish(self.renderer.on_device(self.frame), self.stage.final, self.stage.drafts[0], out)
-        self.stage.sharp_seconds[self._kind] = (perf_counter() - started) / out.size
+        if self.time % 1:  # Real frames are quicker, but a shot would pulse if they alone were sharp.
+            self.stage.sharp_seconds[self._kind] = (perf_counter() - started) / out.size
         return arrows
 
     def _is_quick(self) -> bool:
@@ -97,7 +92,7 @@ class Showing:
             stage.sharp_seconds.get(self._kind, math.inf) * self.view.width * self.view.height <= QUICK_SECONDS
             and not self.renderer.settings.shutter
             and stage.final.can_show(self.time)
-            and (not self.needs_field or pair <= stage.encoded)
+            and (not self._between_needs_field or pair <= stage.encoded)
         )
 
     def _finish(self, picture: DeviceArray, layer: Layer, plain: Layer | None, out: Words) -> Sequence[float]:

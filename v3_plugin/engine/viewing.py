@@ -53,6 +53,8 @@ class Survey(NamedTuple):
     displays: dict[str, list[str]]
     """The views of each OpenColorIO display. Those that suit this footage come first."""
     notes: list[str]
+    reading: int
+    """Differs whenever the same files may give other pixels."""
 
     def fields(self) -> dict[str, Value]:
         return {"survey": json.dumps(self, default=str)}

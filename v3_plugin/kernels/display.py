@@ -16,13 +16,14 @@ _LIGHT_LIFT, _LIGHT_STOPS = 2.0**-10, 18
 """Light is tabled from 0 to 256, in even steps near black."""
 _CODE_STEPS, _CODE_MARGIN = 64, 6
 """Codes are tabled from 0 to 1, and a tenth beyond, where video keeps its overshoots."""
+_JUST_UNDER = 1 - 1e-6
 
 
 class DisplayArgument(Structure):
     _fields_ = fields(
         (c_void_p, "picture table confidence out"),
         (c_int, "width channels red green blue out_width knots is_light"),
-        (c_float, "gain lift"),
+        (c_float, "gain lift top"),
     )
 
 
@@ -61,7 +62,10 @@ def display(
 ) -> None:
     """Encode the channels `rgb` into the left of `out`, which has a 32-bit word for each pixel and may be wider."""
     height, width, channels = picture.shape
-    shaper = (gain, _LIGHT_LIFT) if table.is_light else (gain * _CODE_STEPS, _CODE_MARGIN)
+    if table.is_light:
+        shaper = gain, _LIGHT_LIFT, _LIGHT_LIFT * 2**_LIGHT_STOPS * _JUST_UNDER
+    else:
+        shaper = gain * _CODE_STEPS, _CODE_MARGIN, (len(table.entries) - 1) * _JUST_UNDER
     addresses = (address_of(device, array) for array in (picture, table.entries, confidence, out))
     sizes = width, channels, *rgb, out.shape[1], len(table.entries), table.is_light
-    device.launch("display", DisplayArgument(*addresses, *sizes, *shaper), width, height)
+    device.launch("display", DisplayArgument(*addresses, *sizes, *shaper), -(-width // device.lanes), height)

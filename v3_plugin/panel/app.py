@@ -37,7 +37,7 @@ def run(path: str | None, settings: Settings, frame: float | None = None, screen
     """Returns once the window is closed, or has been saved as `screenshot`."""
     if screenshot and sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    app, window = _application(), Window()
+    app, window = _application(quiet=bool(screenshot)), Window()
     window.setWindowTitle("V3")
     window.resize(SIZE if screenshot else SIZE.boundedTo(app.primaryScreen().availableSize() * 0.94))
     problems: list[str] = []
@@ -60,7 +60,7 @@ def run(path: str | None, settings: Settings, frame: float | None = None, screen
         window.shutdown()
 
 
-def _application() -> QApplication:
+def _application(*, quiet: bool) -> QApplication:
     """Qt aborts the process if it cannot reach a display, so that is put in one line as it happens."""
     said: list[str] = []
 
@@ -73,7 +73,8 @@ def _application() -> QApplication:
 
     qInstallMessageHandler(hear)
     app = QApplication(["v3"])
-    qInstallMessageHandler(None)
+    if not quiet:
+        qInstallMessageHandler(None)
     app.setStyle("Fusion")
     app.setPalette(theme.palette())
     return app

@@ -1,7 +1,7 @@
 """The rows of controls above and below the viewer."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QWidget
 
 from v3_plugin.engine.viewing import Look, Survey
 from v3_plugin.panel import theme
@@ -28,6 +28,8 @@ class ViewBar(QWidget):
         self.exposure.setToolTip("Exposure, in stops (+ and -)")
         self.exposure.setKeyboardTracking(False)
         self.exposure.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        for line in self.exposure.findChildren(QLineEdit):
+            line.returnPressed.connect(viewer.setFocus)
         self.exposure.valueChanged.connect(self.changed)
         self.wipe = theme.button("Wipe", "Compare with a plain dissolve and resize (W)", self._wipe, checkable=True)
         self.motion = theme.button("Motion", "Show the motion to the next frame (M)", self.changed.emit, checkable=True)

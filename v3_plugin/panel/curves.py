@@ -2,12 +2,12 @@
 
 import math
 from bisect import bisect_left, bisect_right
+from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF
-from PySide6.QtWidgets import QMenu
 
 from v3_plugin.declaration import Setting
 from v3_plugin.panel import theme
@@ -187,15 +187,14 @@ class CurveLane(Lane):
         point, name = QPointF(event.pos()), self.setting.name
         if not self.document.time_map:
             return
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        actions: dict[str, Callable[[], object]] = {}
         if (key := self._key_at(point)) is not None:
             frame = self.curve.frames[key]
-            menu.addAction("Remove key", lambda: self._remove_key(frame))
+            actions["Remove key"] = lambda: self._remove_key(frame)
         elif GUTTER <= point.x() <= self.right:
-            menu.addAction("Add key", lambda: self._add_key(point))
-        menu.addAction(f"Reset {self.setting.label}", lambda: self.document.edit({name: getattr(Settings(), name)}))
-        menu.popup(event.globalPos())
+            actions["Add key"] = lambda: self._add_key(point)
+        actions[f"Reset {self.setting.label}"] = lambda: self.document.edit({name: getattr(Settings(), name)})
+        theme.pop_up(self, event, actions)
 
     def paint_backdrop(self, painter: QPainter) -> None:
         painter.setPen(theme.DIM)

@@ -139,6 +139,11 @@ class Document(QObject):
         first, last = self.marked[0], round(frame)
         self.edit({"frames": (first if first <= last else self.extent[0], last)}, dragging=dragging)
 
+    def center_on(self, x: float, y: float, frame: float) -> None:
+        """Put Center on what a frame shows at a place, in fractions of the output from its bottom left."""
+        zoom, places = float(self.settings.zoom(frame)), zip(self.settings.center, (x, y), strict=True)
+        self.edit({"center": tuple(round(center + (place - center) / zoom, 4) for center, place in places)})
+
     def is_cut(self, source_frame: int) -> bool:
         settings = self.settings
         found = settings.find_cuts and source_frame in self.holdings.cuts

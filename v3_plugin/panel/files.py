@@ -1,9 +1,11 @@
 """The top row: which shot is shown, and the commands that read and write files."""
 
+import glob
+import re
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from v3_plugin.errors import V3Error
 from v3_plugin.panel import theme
@@ -93,5 +95,16 @@ class FileBar(QWidget):
     def _choose_destination(self) -> None:
         assert self._document.survey
         title = "Render to a movie (slow.mov) or a sequence (slow.####.exr)"
-        if path := self._ask_for_name(title, self._document.survey.render_name):
+        if (path := self._ask_for_name(title, self._document.survey.render_name)) and self._may_replace(Path(path)):
             self.destination_chosen.emit(path)
+
+    def _may_replace(self, path: Path) -> bool:
+        """The dialog has asked about a file of that very name, but knows nothing of patterns."""
+        frames, numbered = re.subn(r"#+|%\d*d", "*", glob.escape(path.name))
+        if not numbered or not any(path.parent.glob(frames)):
+            return True
+        box = QMessageBox(QMessageBox.Icon.Question, "V3", f"Replace the frames of {path.name}?", parent=self)
+        box.setTextFormat(Qt.TextFormat.PlainText)
+        box.setStandardButtons(QMessageBox.StandardButton.Yes | QMessageBox.StandardButton.No)
+        box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        return box.exec() == QMessageBox.StandardButton.Yes

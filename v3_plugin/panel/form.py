@@ -68,6 +68,7 @@ class Control(QWidget):
         optional, extras = getattr(_DEFAULTS, setting.name) is None, list[QWidget]()
         if setting.kind is Kind.SWITCH and not optional:
             self.editor = box = QCheckBox()
+            box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             box.clicked.connect(lambda: self.entered.emit(str(box.isChecked())))
         elif setting.kind in (Kind.CHOICE, Kind.SWITCH):
             self.editor = self._menu(optional)
@@ -194,7 +195,8 @@ class Form(QScrollArea):
                 return
             self._waiting[setting.name] = value
             self._shown[setting.name] = text
-            self._document.edit(dict(self._waiting), dragging=dragging)
+            if not self._document.edit(dict(self._waiting), dragging=dragging):
+                self._document.edit({setting.name: value}, dragging=dragging)
 
         return enter
 

@@ -1,11 +1,11 @@
 """The panel's colours, and the small controls that its parts share."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPaintEvent, QPalette, QPixmap, QPolygonF
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QSizePolicy, QToolButton, QWidget
+from PySide6.QtGui import QColor, QContextMenuEvent, QFont, QIcon, QPainter, QPaintEvent, QPalette, QPixmap, QPolygonF
+from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QSizePolicy, QToolButton, QWidget
 
 # Greys are neutral, so that nothing tints the eye beside the picture.
 SURROUND, WELL, BACK, RAISED, LINE = map(QColor, ("#111111", "#1a1a1a", "#242424", "#333333", "#3d3d3d"))
@@ -103,6 +103,14 @@ def button(face: str | QIcon, tip: str, action: Callable[[], object], *, checkab
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.clicked.connect(lambda: action())
     return made
+
+
+def pop_up(parent: QWidget, event: QContextMenuEvent, actions: Mapping[str, Callable[[], object]]) -> None:
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for label, action in actions.items():
+        menu.addAction(label, action)
+    menu.popup(event.globalPos())
 
 
 def row(*widgets: QWidget | None, margins: tuple[int, int, int, int] = (8, 4, 8, 4)) -> QHBoxLayout:

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QMenu
 
 from v3_plugin.engine.viewing import Look, Shown
 from v3_plugin.panel import theme
@@ -126,15 +125,14 @@ class Timeline(Lane):
         frame = min(self.frame_at(x), document.extent[-1])
         near = (cut for place, cut in self.cuts() if abs(place - x) <= GRIP)
         cut = next(near, round(document.source_time(frame)))
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         verb = "Remove the cut" if document.is_cut(cut) else "Add a cut"
-        menu.addAction(f"{verb} before source frame {cut}", lambda: document.toggle_cut(cut))
-        menu.addSeparator()
-        menu.addAction("Mark in", lambda: document.mark_in(frame))
-        menu.addAction("Mark out", lambda: document.mark_out(frame))
-        menu.addAction("Clear in and out", lambda: document.edit({"frames": None}))
-        menu.popup(event.globalPos())
+        actions = {
+            f"{verb} before source frame {cut}": lambda: document.toggle_cut(cut),
+            "Mark in": lambda: document.mark_in(frame),
+            "Mark out": lambda: document.mark_out(frame),
+            "Clear in and out": lambda: document.edit({"frames": None}),
+        }
+        theme.pop_up(self, event, actions)
 
     def paint_backdrop(self, painter: QPainter) -> None:
         painter.setPen(theme.DIM)

@@ -4,7 +4,17 @@ import math
 from itertools import product
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent, QWheelEvent
+from PySide6.QtGui import (
+    QColor,
+    QContextMenuEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPolygonF,
+    QResizeEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QWidget
 
 from v3_plugin.engine.viewing import ARROW_SPACING, Shown, Wish
@@ -23,6 +33,8 @@ class Viewer(QWidget):
 
     reframed = Signal()
     painted = Signal()
+    centred = Signal(float, float)
+    """The user chose this place for Center: in fractions of the output, from its bottom left."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -130,6 +142,8 @@ class Viewer(QWidget):
         self.magnify(self.magnification * NOTCH ** (event.angleDelta().y() / 120), event.position())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.RightButton:
+            return
         self._wiping = self._is_on_wipe(event)
         self._grabbed = event.position() * self.devicePixelRatioF() - self._corner()
 
@@ -146,6 +160,11 @@ class Viewer(QWidget):
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.fit()
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.shown:
+            (x, y), (width, height) = self.output_point(QPointF(event.pos())), self._size
+            theme.pop_up(self, event, {"Put Center here": lambda: self.centred.emit(x / width, 1 - y / height)})
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

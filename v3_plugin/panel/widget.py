@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QLabel, QSplitter, QVBoxLayout, QWidget
 
@@ -25,6 +25,7 @@ from v3_plugin.panel.viewer import Viewer
 from v3_plugin.settings import SETTINGS, Settings
 
 _TIMING = tuple(setting.name for setting in SETTINGS if setting.group == "timing")
+_PATIENCE_MILLISECONDS = 150
 _OF_ONE_SHOT = (
     *(setting.name for setting in SETTINGS if setting.kind in (Kind.RANGE, Kind.FRAMES)),
     *("matte", "matte_channel", "vectors", "input_fps", "input_space", "input_matrix", "input_levels"),
@@ -39,8 +40,13 @@ class Panel(QWidget):
     settled = Signal(str)
     """The viewer has the finished picture of what was last asked for, or else shows this problem."""
 
-    def __init__(self, parent: QWidget | None = None, engine: str | os.PathLike[str] | None = None) -> None:
-        """`engine` is the path of `v3-engine`, which a host's own Python must give."""
+    def __init__(
+        self, parent: QWidget | None = None, *, engine: str | os.PathLike[str] | None = None, hosted: bool = False
+    ) -> None:
+        """`engine` is the path of `v3-engine`, which a host's own Python must give.
+
+        A `hosted` panel shows only the shots that its host opens.
+        """
         super().__init__(parent)
         self.document = document = Document(self)
         self.player, self._axis = Player(document), Axis()
@@ -57,6 +63,10 @@ class Panel(QWidget):
         self._cached_for: Order | None = None
         self._caption = ""
         self._start: float | None = None
+        self._waiting = QTimer(self)
+        self._waiting.setSingleShot(True)
+        self.files.open_button.setEnabled(not hosted)
+        self.files.open_button.setHidden(hosted)
         self._lay_out()
         self._connect()
 
@@ -82,6 +92,7 @@ class Panel(QWidget):
         self.document.open("", Settings())
         self.files.title.say("")
         self.viewer.say(message)
+        self.stage.clear()
 
     @property
     def path(self) -> str:
@@ -146,7 +157,8 @@ class Panel(QWidget):
         document.refused.connect(lambda text: self.say(text, True))
         self.player.moved.connect(lambda: self._axis.reveal(self.player.frame))
         self.form.finished.connect(self.viewer.setFocus)
-        self.view_bar.exposure.editingFinished.connect(self.viewer.setFocus)
+        self.viewer.centred.connect(lambda x, y: document.center_on(x, y, self.player.frame))
+        self._waiting.timeout.connect(lambda: self.stage.setText("Reading…"))
         self.timeline.thumbnails_wanted.connect(link.want_thumbnails)
         self.files.shot_chosen.connect(self._open_another)
         self.files.destination_chosen.connect(self.render_to)
@@ -174,7 +186,9 @@ class Panel(QWidget):
             direction = min(max(self.player.pace, -1), 1)
             wish = Wish(self.player.frame, viewer.viewport(), bar.look, *overlays, direction)
         if document.path:
-            self._order = self._link.want(Order(document.subject, wish))
+            last, self._order = self._order, self._link.want(Order(document.subject, wish))
+            if wish and self._order is not last and not self._waiting.isActive():
+                self._waiting.start(_PATIENCE_MILLISECONDS)
 
     def _is_of_this_shot(self, order: Order) -> bool:
         return order.subject.opening == self.document.subject.opening
@@ -195,14 +209,16 @@ class Panel(QWidget):
             self.viewer.present(order.wish, shown)
             finished = shown.stage == "sharp"
             self.stage.setText(f"{'Final' if finished else 'Draft'} on {survey.device.upper()}")
-            if order is self._order:
+            self._waiting.stop()
+            if order.wish.frame == self.player.frame:
                 self.player.picture_arrived(shown.stage != "cold")
-                if finished:
-                    self._settle(order, "")
+            if finished and order is self._order:
+                self._settle(order, "")
 
     def _take_problem(self, order: Order, problem: str) -> None:
         if self._is_of_this_shot(order):
             self.viewer.say(problem, keep_picture=self.viewer.wish is order.wish)
+            self._waiting.stop()
             self.stage.clear()
             if order is self._order:
                 self.player.picture_arrived(False)
@@ -251,7 +267,7 @@ class Panel(QWidget):
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
         saved = [path for path in paths if path.lower().endswith(".json")]
-        if shots := [path for path in paths if path not in saved]:
+        if (shots := [path for path in paths if path not in saved]) and self.files.open_button.isEnabled():
             self._open_another(shots[0])
         if saved:
             self.files.load(saved[0])
