@@ -21,7 +21,7 @@ from v3_plugin.shot.frames import Frames
 from v3_plugin.shot.neighbours import chains_of, guide_of
 from v3_plugin.view import View, Window
 
-TILES = {"cpu": 320, "cuda": 1024}
+TILES = {"cpu": 256, "cuda": 1024}
 """The longest side of a tile. Only that and the frame's size decide the grid, so no view changes a pixel."""
 
 
