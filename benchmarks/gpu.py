@@ -18,6 +18,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[1]
 SUITE = (
     "kernels/test_conformance.py",
+    "kernels/test_display.py",
     "kernels/test_encoder_kernels.py",
     "shot/test_caching.py",
     "shot/test_devices.py",

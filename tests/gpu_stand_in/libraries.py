@@ -67,6 +67,9 @@ class Array:
     def __array__(self, *_, **__):
         raise TypeError("Implicit conversion to a NumPy array is not allowed.")
 
+    def __len__(self):
+        return len(self._values)
+
     def __getitem__(self, key):
         return Array(self._card, self._values[key], self._owner)
 
