@@ -183,7 +183,7 @@ def main() -> None:
         "The same at 200%",
         "Wheeling from fitted to 13 times that, and back",
         "A jump to an uncached frame: median, worst of 10",
-        "The first sharp zoom, to 200%, with torch still to load",
+        "The first sharp zoom, to 200%, straight after opening",
     )
     print(f"Half-float ZIP EXR at 1/4 speed, {os.cpu_count()} cores, Qt on {app.platformName()}.\n")
     print(f"| | {' | '.join(arguments.sizes)} |\n|---|{'---|' * len(columns)}")

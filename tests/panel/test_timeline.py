@@ -101,7 +101,11 @@ def test_the_wheel_zooms_the_timeline_and_its_curves_together(hands, panel):
 
 def test_keys_are_added_dragged_removed_and_undone(hands, panel):
     lane, reports = panel.speed_lane, []
-    panel.settings_changed.connect(reports.append)
+
+    def note(settings):
+        reports.append(settings)
+
+    panel.settings_changed.connect(note)
     hands.double_click(lane, lane.point_of(5, 1))
     assert lane.keys == [(1, 1), (5, 1)]
     hands.drag(lane, lane.point_of(5, 1), lane.point_of(6, 0.8), lane.point_of(7, 0.5))
@@ -117,7 +121,7 @@ def test_keys_are_added_dragged_removed_and_undone(hands, panel):
     assert panel.settings() == Settings()
     hands.keys("Ctrl+Shift+Z", "Ctrl+Shift+Z")
     assert panel.settings() == dragged == reports[-1]
-    panel.settings_changed.disconnect(reports.append)
+    panel.settings_changed.disconnect(note)
 
 
 def test_a_key_stops_at_its_neighbour_and_keeps_its_exact_value(hands, panel, shot):

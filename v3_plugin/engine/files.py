@@ -1,15 +1,20 @@
 """Shots that a client names by path."""
 
-from typing import Any
+from typing import Any, cast
 
 from v3_plugin.engine.conversation import Conversation, Fields
 from v3_plugin.engine.pyramid import Opened
+from v3_plugin.engine.stage import footage_key
+from v3_plugin.engine.viewing import Subject
 from v3_plugin.engine.workshop import Workshop
 from v3_plugin.errors import SettingsError
-from v3_plugin.media import open_footage
+from v3_plugin.media import Footage
+from v3_plugin.render import Renderer
+from v3_plugin.render.job import open_source
+from v3_plugin.render.layers import layer_names
+from v3_plugin.render.opening import chosen_model, shot_for
 from v3_plugin.settings import SETTINGS, Settings
-from v3_plugin.timing import FrameList
-from v3_plugin.view import Window
+from v3_plugin.view import Window, check_size
 
 MOST_OPEN = 8
 
@@ -19,7 +24,7 @@ class Files:
 
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
-        self._open: dict[tuple[str, tuple[int, int] | None, FrameList], Opened] = {}
+        self._open: dict[tuple[str, object], Opened] = {}
 
     def open(self, conversation: Conversation) -> Fields:
         path = conversation.request.text("path")
@@ -47,12 +52,18 @@ class Files:
         with self._workshop.turn(conversation):
             source = self._opened(request.text("path"), settings)
             time_map = settings.time_map(source.footage.first, source.footage.last, source.footage.rate)
-            return self._workshop.draw(conversation, (source, None), settings, time_map, request.frame(), window)
+            with shot_for(cast(Footage, source), settings, chosen_model(settings), self._workshop.cache) as shot:
+                conversation.on_abort(shot.abort)
+                renderer = Renderer(settings, time_map, shot, window)
+                width, height = renderer.window[2:]
+                check_size(width, height, "The output")
+                shape = height, width, len(source.layout.roles) + len(layer_names(settings))
+                renderer.picture(request.frame(), self._workshop.shared(conversation, shape))
+                return {"shape": shape, "device": shot.device}
 
     def _opened(self, path: str, settings: Settings) -> Opened:
-        frames, bad = settings.input_range, settings.bad_frames
-        key = path, frames, bad
-        self._open[key] = source = self._open.pop(key, None) or Opened(open_footage(path, frames=frames, bad=bad))
+        key = path, footage_key(Subject(path, settings))
+        self._open[key] = source = self._open.pop(key, None) or Opened(open_source(path, settings))
         if len(self._open) > MOST_OPEN:
             self._open.pop(next(iter(self._open))).footage.close()
         return source

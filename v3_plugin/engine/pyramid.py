@@ -21,11 +21,14 @@ _RECENT = 2
 
 
 class Opened:
-    """Footage that names each frame, so that the shots of successive requests find each other's work."""
+    """Stands in for footage, and names each frame, so that the shots of successive requests find each other's work."""
 
     def __init__(self, footage: Footage) -> None:
         self.footage, self.layout, self.times = footage, footage.layout, footage.times
         self._opening = object()
+
+    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
+        return getattr(self.footage, name)
 
     def read(self, index: int) -> Picture:
         return self.footage.read(index)
@@ -35,7 +38,7 @@ class Opened:
 
 
 class Level(Opened):
-    """The footage itself, or the picture in the level above it, halved or not. It stands in for a `Footage`."""
+    """The footage itself, or the picture in the level above it, halved or not."""
 
     def __init__(self, footage: Footage, above: "Level | None" = None, *, halved: bool = False) -> None:
         super().__init__(footage)
@@ -56,9 +59,6 @@ class Level(Opened):
             self._picked, self.rgb, roles = above.rgb, [0, 1, 2], tuple(roles[index] for index in above.rgb)
         width, height = (round(side / (1 + halved)) for side in (above.layout.width, above.layout.height))
         self.layout = replace(above.layout, width=width, height=height, roles=roles, display=None)
-
-    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
-        return getattr(self.footage, name)
 
     def has(self, index: int) -> bool:
         """Whether the frame is in memory, which it is for as long as any cache holds it."""

@@ -13,7 +13,6 @@ from v3_plugin.field import psf
 from v3_plugin.media import Footage
 from v3_plugin.render.job import open_source
 from v3_plugin.render.opening import chosen_model, shot_for
-from v3_plugin.settings import Settings
 from v3_plugin.shot import Shot
 from v3_plugin.shot.cache import Cache
 from v3_plugin.shot.controls import Controls
@@ -35,11 +34,18 @@ _AFTER_FOOTAGE = (
 _DOT = View(1, 1)
 
 
+def footage_key(subject: Subject) -> object:
+    """Equal where the footage would be opened in the same way."""
+    return _before(subject, _AFTER_FOOTAGE)
+
+
 def _before(subject: Subject, later: str) -> object:
     ignored = later.split()
-    return subject._replace(settings=Settings()), [
-        item for item in vars(subject.settings).items() if item[0] not in ignored
-    ]
+    return (
+        subject.path,
+        subject.opening,
+        *(value for name, value in vars(subject.settings).items() if name not in ignored),
+    )
 
 
 class Plate:
@@ -52,10 +58,10 @@ class Plate:
         self.proxies = Cache(int(budget * PROXY_SHARE * (len(self.levels) > 1)))
         self.cache = Cache(budget - self.proxies.budget)
         self.unreadable: set[int] = set()
-        self._opened_as = _before(subject, _AFTER_FOOTAGE)
+        self._opened_as = footage_key(subject)
 
     def suits(self, subject: Subject) -> bool:
-        return self._opened_as == _before(subject, _AFTER_FOOTAGE)
+        return self._opened_as == footage_key(subject)
 
     def close(self) -> None:
         self.cache.clear()

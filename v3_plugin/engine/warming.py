@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import pairwise
 
 from v3_plugin.engine.showing import Showing
 from v3_plugin.engine.stage import Layer, Stage
@@ -49,7 +49,9 @@ def for_idling(showing: Showing) -> Steps:
     stage, layout = showing.stage, showing.stage.plate.whole.layout
 
     def nearest(count: int) -> list[int]:
-        return list(islice(_outwards(showing.index, len(stage.final.level.times)), max(count, 0)))
+        frames = len(stage.final.level.times)
+        first = max(min(showing.index - (count - 1) // 2, frames - count), 0)
+        return [first + index for index in _outwards(showing.index - first, min(count, frames))] if count > 0 else []
 
     layers = [stage.final, *stage.drafts]
     for index in nearest(min(_room(stage, layers[:1]), _room(stage, layers[2:]))):
@@ -69,8 +71,10 @@ def for_idling(showing: Showing) -> Steps:
 
 
 def _outwards(start: int, count: int) -> Iterable[int]:
-    for distance in range(count):
-        yield from (index for index in (start - distance, start + distance + 1) if 0 <= index < count)
+    """In ever longer rising runs, since every change of side costs a movie a pass from its last keyframe."""
+    for near, far in pairwise([0, *(2**power for power in range(1, count.bit_length() + 1))]):
+        yield from range(start + near, min(start + far, count))
+        yield from range(max(start - far, 0), max(start - near, 0))
 
 
 def _room(stage: Stage, layers: list[Layer]) -> int:

@@ -20,6 +20,7 @@ from v3_plugin.timing import Curve, Number
 MOST_DRAWN_KEYS = 400
 """More than these in sight could not be told apart; zooming in shows them."""
 _PAD = 10
+_BESIDE = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class _Drag(NamedTuple):
@@ -41,7 +42,7 @@ class CurveLane(Lane):
         self._drag: _Drag | None = None
         self._scrubbing = False
         self._selected: Number | None = None
-        self.setMinimumHeight(44)
+        self.setMinimumHeight(52)
         self.setToolTip("Double-click to add a key, drag to move it (Shift: one way only), and Delete to remove it.")
 
     def sizeHint(self) -> QSize:
@@ -198,14 +199,18 @@ class CurveLane(Lane):
 
     def paint_backdrop(self, painter: QPainter) -> None:
         painter.setPen(theme.DIM)
-        painter.drawText(12, 18, self.setting.label)
+        painter.drawText(12, 26, self.setting.label)
         for frame in self.ticks(64):
             x = round(self.x_of(frame))
             painter.fillRect(x, 0, 1, self.height() - 2, theme.BACK)
             if self.axis is self._source_axis:
-                painter.drawText(x + 4, self.height() - 6, f"source {frame}" if x < GUTTER + 64 else str(frame))
+                painter.drawText(x + 4, self.height() - 16, f"source {frame}" if x < GUTTER + 64 else str(frame))
         for level in self._levels():
-            painter.fillRect(GUTTER, round(self.point_of(0, level).y()), self.right - GUTTER, 1, theme.RAISED)
+            y = round(self.point_of(0, level).y())
+            painter.setPen(QPen(theme.RAISED, 1, Qt.PenStyle.DashLine))
+            painter.drawLine(GUTTER, y, self.right, y)
+            painter.setPen(theme.faded(theme.DIM, 0.7))
+            painter.drawText(QRectF(0, y - 8, GUTTER - 9, 16), _BESIDE, f"{level:g}")
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         curve, keys = self.curve, self.keys
         drawn = [keys[index] for index in self._in_sight()] if keys and len(self._in_sight()) <= MOST_DRAWN_KEYS else []
@@ -231,4 +236,4 @@ class CurveLane(Lane):
         font.setPixelSize(15)
         painter.setFont(font)
         painter.setPen(self._colour)
-        painter.drawText(12, 38, f"{float(self.curve(self.playhead())):.2f}")
+        painter.drawText(12, 45, f"{float(self.curve(self.playhead())):.2f}")

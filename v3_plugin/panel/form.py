@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -41,7 +40,7 @@ SECTIONS = {
 }
 """By the setting that starts each, so that a new setting joins those it is declared among."""
 _OPEN_AT_FIRST = ("Timing", "Framing", "Picture")
-_EXAMPLES = {Kind.SIZE: "WxH", Kind.RANGE: "all", Kind.FRAMES: "none", Kind.FILE: "none"}
+_UNSET = {Kind.RANGE: "all", Kind.FRAMES: "none", Kind.FILE: "none"}
 _DEFAULTS = Settings()
 
 
@@ -108,7 +107,7 @@ class Control(QWidget):
     def _line(self) -> QLineEdit:
         line, setting = QLineEdit(), self.setting
         line.setMaxLength(2**24)
-        line.setPlaceholderText(_EXAMPLES.get(setting.kind, "unset"))
+        line.setPlaceholderText(_UNSET.get(setting.kind) or str(setting.default or "unset"))
 
         def finish() -> None:
             if line.isModified():
@@ -155,6 +154,7 @@ class Form(QScrollArea):
         self._waiting: dict[str, object] = {}
         """Values that are right in themselves but need another, as Output Rate needs Keep."""
         page = QWidget()
+        page.setObjectName("backing")
         column = QVBoxLayout(page)
         column.setContentsMargins(12, 4, 10, 8)
         column.setSpacing(0)
@@ -164,7 +164,7 @@ class Form(QScrollArea):
             self.controls[setting.name] = control = Control(setting)
             label = QLabel(setting.label)
             label.setFixedWidth(112)
-            label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+            label.setObjectName("dim")
             for widget in (label, control):
                 widget.setToolTip(f"<p>{html.escape(setting.help)}</p>")
             section.addRow(label, control)

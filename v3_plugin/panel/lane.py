@@ -12,7 +12,7 @@ from v3_plugin.panel import theme
 from v3_plugin.panel.document import Document
 from v3_plugin.panel.player import Player
 
-GUTTER, MARGIN = 112, 14
+GUTTER, MARGIN = 116, 14
 GRIP = 7
 """How near, in pixels, the pointer takes hold of something."""
 FEWEST_FRAMES = 4

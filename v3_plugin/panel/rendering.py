@@ -54,6 +54,7 @@ class RenderBar(QWidget):
         self._executable = executable
         self._job: _Job | None = None
         self.count, self.bar = QLabel(), QProgressBar()
+        self.count.setObjectName("dim")
         self.bar.setTextVisible(False)
         self.bar.setFixedWidth(160)
         self.cancel_button = theme.button("Cancel", "Stop the render", self.cancel)

@@ -13,11 +13,13 @@ TEXT, DIM = QColor("#dcdcdc"), QColor("#909090")
 ACCENT, CACHED, ALARM, BLUE = map(QColor, ("#f0a640", "#5aa878", "#e8645a", "#6cb0e8"))
 
 STYLE = f"""
-QToolButton {{ border: none; border-radius: 4px; padding: 4px 8px; color: {TEXT.name()}; }}
-QToolButton:hover {{ background: {RAISED.name()}; }}
-QToolButton:checked {{ background: {RAISED.name()}; color: {ACCENT.name()}; }}
-QToolButton:disabled {{ color: #5c5c5c; }}
-QToolButton::menu-indicator {{ image: none; }}
+#backing {{ background: {BACK.name()}; }}
+#dim {{ color: #a0a0a0; }}
+QComboBox, QDoubleSpinBox {{ background: {RAISED.name()}; color: {TEXT.name()}; }}
+QToolButton[plain="true"] {{ border: none; border-radius: 4px; padding: 4px 8px; color: {TEXT.name()}; }}
+QToolButton[plain="true"]:hover {{ background: {RAISED.name()}; }}
+QToolButton[plain="true"]:checked {{ background: {RAISED.name()}; color: {ACCENT.name()}; }}
+QToolButton[plain="true"]:disabled {{ color: #5c5c5c; }}
 QToolButton#main {{ background: {ACCENT.name()}; color: {SURROUND.name()}; padding: 4px 14px; }}
 QToolButton#main:disabled {{ background: {RAISED.name()}; color: {DIM.name()}; }}
 QToolButton#section {{ background: none; color: {TEXT.name()}; font-weight: bold; padding: 6px 0; }}
@@ -97,6 +99,7 @@ def button(face: str | QIcon, tip: str, action: Callable[[], object], *, checkab
         made.setText(face)
     else:
         made.setIcon(face)
+    made.setProperty("plain", True)  # The style sheet must leave the buttons of file dialogs alone.
     made.setToolTip(tip)
     made.setAccessibleName(tip)
     made.setCheckable(checkable)

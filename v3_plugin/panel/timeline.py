@@ -150,11 +150,11 @@ class Timeline(Lane):
                 painter.fillRect(x, RULER + STRIP + 1, _COLUMN, BAR - 1, colour)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for place, _ in self.cuts():
-            painter.fillRect(QRectF(place - 1.5, RULER, 3, STRIP), theme.SURROUND)
+            painter.fillRect(QRectF(place - 3, RULER, 6, STRIP), theme.SURROUND)
             painter.setPen(QPen(theme.TEXT, 1))
             painter.setBrush(theme.TEXT)
             painter.drawLine(QLineF(place, RULER, place, RULER + STRIP))
-            painter.drawPolygon(theme.polygon((place - 4, RULER), (place + 4, RULER), (place, RULER + 6)))
+            painter.drawPolygon(theme.polygon((place - 5, RULER - 7), (place + 5, RULER - 7), (place, RULER)))
         if self.document.settings.frames:
             self._paint_marks(painter)
 

@@ -193,11 +193,12 @@ class Viewer(QWidget):
         if self.wipe is None:
             return
         x = round(self.wipe * self.width())
-        painter.setPen(theme.faded(theme.TEXT, 0.8))
-        painter.drawLine(x, 0, x, self.height())
+        painter.fillRect(x - 1, 0, 3, self.height(), theme.faded(theme.SURROUND, 0.4))
+        painter.fillRect(x, 0, 1, self.height(), theme.TEXT)
+        painter.setPen(theme.SURROUND)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setBrush(theme.TEXT)
-        painter.drawRoundedRect(QRectF(x - 2, self.height() / 2 - 16, 5, 32), 2, 2)
+        painter.drawRoundedRect(QRectF(x - 3, self.height() / 2 - 16, 7, 32), 3, 3)
         for text, side in (("Dissolve and resize", -1), ("V3", 1)):
             box = QRectF(0, 0, painter.fontMetrics().horizontalAdvance(text) + 16, 22)
             box.moveCenter(QPointF(x + side * (box.width() / 2 + 8), self.height() - 22))
@@ -229,7 +230,10 @@ def _paint_arrows(painter: QPainter, shown: Shown) -> None:
     ends = [start + QPointF(x, y) for start, x, y in zip(starts, shown.arrows[::2], shown.arrows[1::2], strict=True)]
     painter.setClipRect(0, 0, shown.width, shown.height)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.setPen(QPen(theme.ACCENT, 1))
-    painter.drawLines(list(map(QLineF, starts, ends)))
-    painter.setPen(QPen(theme.TEXT, 2))
+    lines = list(map(QLineF, starts, ends))
+    painter.setPen(QPen(theme.SURROUND, 1))
+    painter.drawLines([line.translated(1, 1) for line in lines])
+    painter.setPen(QPen(theme.TEXT, 1))
+    painter.drawLines(lines)
+    painter.setPen(QPen(theme.ACCENT, 3))
     painter.drawPoints(QPolygonF(starts))

@@ -134,12 +134,12 @@ class Panel(QWidget):
         self._link.close()
 
     def _lay_out(self) -> None:
-        self.setPalette(theme.palette())
-        self.setAutoFillBackground(True)
+        self.setObjectName("backing")
+        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(theme.STYLE)
         self.setAcceptDrops(True)
         self.setFocusProxy(self.viewer)
-        self.stage.setEnabled(False)
+        self.stage.setObjectName("dim")
         above = _split(Qt.Orientation.Horizontal, _column(self.view_bar, self.viewer), self.form)
         below = _column(self.transport, self.timeline, self.speed_lane, self.zoom_lane)
         footer = QWidget()
