@@ -20,6 +20,7 @@ SUITE = (
     "kernels/test_conformance.py",
     "kernels/test_display.py",
     "kernels/test_encoder_kernels.py",
+    "kernels/test_matching.py",
     "shot/test_caching.py",
     "shot/test_devices.py",
     "shot/test_geometry.py",

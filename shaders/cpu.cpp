@@ -25,19 +25,21 @@ void sample_row(const Sample& given, int columns, int row) {
   if (latent_width == 0) a.sides[0].voxels = a.sides[1].voxels = nullptr;
   if (latent_width > 0) a.sides[0].field.latent_width = a.sides[1].field.latent_width = latent_width;
   const int RUN = 64;
-  Float4 homes[RUN], ats[RUN];
+  Float4 homes[RUN];
+  Place places[RUN];
   Taps taps[RUN];
   bool usual[RUN];
   for (int first = 0; first < columns; first += RUN) {
     int count = lesser(RUN, columns - first);
     for (int i = 0; i < count; ++i) homes[i] = unmoved(a, first + i, row);
-    for (int i = 0; i < count; ++i) ats[i] = moved(a, homes[i]);
+    for (int i = 0; i < count; ++i) places[i] = moved(a, a.back, homes[i]);
     bool all_usual = true;
-    for (int i = 0; i < count; ++i) all_usual &= usual[i] = is_usual(a, homes[i], ats[i]), taps[i] = taps_at(ats[i]);
     for (int i = 0; i < count; ++i)
-      if (usual[i]) shade<true>(a, ats[i], taps[i], a.share, 1, first + i, row);
+      all_usual &= usual[i] = is_usual(a, homes[i], places[i]), taps[i] = taps_at(places[i].at, a.crisp);
+    for (int i = 0; i < count; ++i)
+      if (usual[i]) shade(a, places[i], taps[i], output_at(a, first + i, row));
     for (int i = 0; i < count && !all_usual; ++i)
-      if (!usual[i]) shade_anywhere(given, homes[i], ats[i], first + i, row);
+      if (!usual[i]) shade_anywhere(given, homes[i], output_at(a, first + i, row));
   }
 }
 

@@ -26,10 +26,14 @@ V3_INLINE Float4 load_anywhere(const Image& image, int x, int y, int channel) {
   return Float4{p[0], p[lesser(1, last)], p[lesser(2, last)], p[lesser(3, last)]};
 }
 
-V3_INLINE Float4 catmull_rom(Float4 distance) {
+// `crisp` adds a second difference, most half way between pixels and none on them, to make up for what interpolation
+// takes off fine detail. That has no sum and no first moment, so it neither adds light nor moves it.
+V3_INLINE Float4 catmull_rom(Float4 distance, float crisp) {
   Float4 d = lesser(greater(distance, 0.0f - distance), all4(2));
   Float4 near = lesser(d, all4(1)), far = greater(d, all4(1));  // Each piece is zero at 1.
-  return (1.0f + near * near * (1.5f * near - 2.5f)) + (2.0f + far * (far * (2.5f - 0.5f * far) - 4.0f));
+  Float4 dip = (far - 1.0f) * (2.0f - far) * (2.0f - far);
+  return 1.0f + near * near * (1.5f * near - 2.5f) + crisp * near * (1.0f - near) * (2.0f - 3.0f * near) -
+         (0.5f + crisp) * dip;
 }
 
 // The same kernel at the four pixels round a point, for each of four coordinates.
@@ -39,9 +43,9 @@ struct Taps {
   int pixel[4];     // the second of the four
 };
 
-V3_INLINE Taps taps_at(Float4 at) {
-  Float4 whole = floor4(at), t = at - whole, u = 1.0f - t, dip = -0.5f * t * u;
-  Float4 second = 1.0f + t * t * (1.5f * t - 2.5f);
+V3_INLINE Taps taps_at(Float4 at, float crisp) {
+  Float4 whole = floor4(at), t = at - whole, u = 1.0f - t, dip = -(0.5f + crisp) * t * u;
+  Float4 second = u + dip * (3.0f * t - 2.0f);
   // Near a pixel the part shrinks onto it, so that the range does not jump as the point passes over.
   Float4 from = greater(1.0f - 8.0f * u, all4(0)), to = lesser(8.0f * t, all4(1));
   return {{dip * u, second, 1.0f - second - dip, dip * t},
@@ -90,7 +94,8 @@ V3_INLINE Span span_at(float x, float wide, int size) {
 }
 
 template <bool inside>
-V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Float4 at, Float4 narrow, int channel) {
+V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Float4 at, Float4 narrow, float crisp,
+                                int channel) {
   auto load = [&](int x, int y) {
     return inside ? load4(pixel_at(image, x, y, channel)) : load_anywhere(image, x, y, channel);
   };
@@ -98,9 +103,9 @@ V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Floa
   Float4 sum = all4(0), total = all4(0);
   for (int row = down.first; row <= down.last; row += 4) {
     int rows = lesser(4, down.last - row + 1);
-    Float4 vertical = catmull_rom((lanes + (row - at[1])) * narrow[1]) * first_lanes(rows);
+    Float4 vertical = catmull_rom((lanes + (row - at[1])) * narrow[1], crisp) * first_lanes(rows);
     for (int column = across.first; column <= across.last; column += 4) {
-      Float4 w = catmull_rom((lanes + (column - at[0])) * narrow[0]) * first_lanes(across.last - column + 1);
+      Float4 w = catmull_rom((lanes + (column - at[0])) * narrow[0], crisp) * first_lanes(across.last - column + 1);
       total += w * sum4(vertical);
       for (int j = 0, y = row; j < 4 && j < rows; ++j, ++y)
         sum += ((load(column, y) * w[0] + load(column + 1, y) * w[1]) +
@@ -117,13 +122,13 @@ V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Floa
 
 // For borders, and for reductions, where the kernel is `wide_x` by `wide_y` times its size so that nothing aliases.
 V3_INLINE Filtered filter_anywhere(const Image& image, Float4 place, const Taps& taps, int X, int Y, float wide_x,
-                                   float wide_y, int channel) {
+                                   float wide_y, float crisp, int channel) {
   float x = place[X], y = place[Y];
   Span across = span_at(x, wide_x, image.width), down = span_at(y, wide_y, image.height);
   Float4 at = {x, y, 0, 0}, narrow = 1.0f / Float4{wide_x, wide_y, 1, 1};
   bool inside = across.first >= 0 && across.last + 3 < image.width && down.first >= 0 && down.last + 1 < image.height;
-  Filtered f = inside ? filter_spans<true>(image, across, down, at, narrow, channel)
-                      : filter_spans<false>(image, across, down, at, narrow, channel);
+  Filtered f = inside ? filter_spans<true>(image, across, down, at, narrow, crisp, channel)
+                      : filter_spans<false>(image, across, down, at, narrow, crisp, channel);
   Float4 lobe_low = f.low, lobe_high = f.high;
   for (int i = 0; i < 4; ++i)
     f.near[i] = load_anywhere(image, taps.pixel[X] + (i & 1), taps.pixel[Y] + (i >> 1), channel);

@@ -4,9 +4,11 @@
 #include "display.h"
 #include "encoder.h"
 #include "field.h"
+#include "grain.h"
 #include "paths.h"
 #include "sample.h"
 #include "shutter.h"
+#include "still.h"
 #include "voxels.h"
 
 #define V3_KERNELS(KERNEL)   \
@@ -14,6 +16,8 @@
   V3_DISPLAY_KERNELS(KERNEL) \
   V3_ENCODER_KERNELS(KERNEL) \
   V3_FIELD_KERNELS(KERNEL)   \
+  V3_GRAIN_KERNELS(KERNEL)   \
+  V3_STILL_KERNELS(KERNEL)   \
   V3_PATHS_KERNELS(KERNEL)   \
   V3_SAMPLE_KERNELS(KERNEL)  \
   V3_SHUTTER_KERNELS(KERNEL) \

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from v3_plugin.errors import V3Error
 
 if TYPE_CHECKING:
-    from v3_plugin.shot import Shot, open_shot
+    from v3_plugin.shot import Controls, Shot, open_shot
 
-__all__ = ["Shot", "V3Error", "open_shot"]
+__all__ = ["Controls", "Shot", "V3Error", "open_shot"]
 
 
 def __getattr__(name: str) -> object:

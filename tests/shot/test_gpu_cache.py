@@ -39,6 +39,17 @@ def test_each_thing_goes_up_once_and_only_pictures_come_back(stand_in):
     assert stand_in.traffic == {"down": sizes[0]}
 
 
+def test_scrubbing_a_shot_that_only_the_gpu_holds_reads_no_frame(stand_in, monkeypatch):
+    with shot_on("cuda", Cache(250_000)) as shot:
+        first = [shot.sample(frame + 0.5, scale=2) for frame in range(8)]
+        shot._prefetcher.close()
+        asked = []
+        monkeypatch.setattr(shot._prefetcher, "start", lambda key, work: asked.append(key))
+        monkeypatch.setattr(ArraySource, "read", None)
+        assert all(np.array_equal(shot.sample(frame + 0.5, scale=2), first[frame]) for frame in (0, 5, 2))
+        assert not asked
+
+
 def test_a_large_upload_is_whole_when_it_returns_and_torch_shares_it_both_ways(stand_in):
     gpu, values = open_device("cuda"), np.arange(2**16, dtype=np.float32).reshape(-1, 2).T
     array = gpu.upload(values)

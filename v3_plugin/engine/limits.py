@@ -7,10 +7,10 @@ import sys
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from v3_plugin.amounts import read_amount
 from v3_plugin.errors import SettingsError
 
 MOST_THREADS = 1024
-_UNITS = {"M": 2**20, "G": 2**30, "T": 2**40}
 
 
 class Limits(NamedTuple):
@@ -21,14 +21,11 @@ class Limits(NamedTuple):
 
 
 def read_limits(environment: Mapping[str, str]) -> Limits:
-    memory, threads = (environment.get(name, "").strip() for name in ("V3_MEMORY", "V3_THREADS"))
-    amount = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?([MGT])(?:I?B)?", memory.upper())
-    if memory and not (amount and float(amount[1])):
-        raise SettingsError(f"V3_MEMORY is {memory!r}; give an amount with its unit, such as 8G or 512M.")
+    threads = environment.get("V3_THREADS", "").strip()
     if threads and not (re.fullmatch(r"[0-9]{1,4}", threads) and 1 <= int(threads) <= MOST_THREADS):
         raise SettingsError(f"V3_THREADS is {threads!r}; give a whole number from 1 to {MOST_THREADS}.")
     # The host needs most of the machine for its own cache.
-    budget = int(float(amount[1]) * _UNITS[amount[2]]) if amount else _physical_memory() // 4
+    budget = read_amount(environment, "V3_MEMORY") or _physical_memory() // 4
     return Limits(budget, int(threads) if threads else None)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from ctypes import Structure, c_float, c_int, c_void_p
+from functools import partial
 from typing import NamedTuple
 
 from v3_plugin.kernels.arguments import address_of, fields
@@ -11,15 +12,20 @@ from v3_plugin.view import View
 
 
 class SideArgument(Structure):
-    _fields_ = fields((c_void_p, "pixels voxels table"), (FieldArgument, "field"))
+    _fields_ = fields((c_void_p, "pixels voxels table mask"), (FieldArgument, "field"))
+
+
+class MotionArgument(Structure):
+    _fields_ = fields((c_void_p, "offsets grain"))
 
 
 class SampleArgument(Structure):
     _fields_ = fields(
         (SideArgument * 2, "sides"),
-        (c_void_p, "offsets copied out"),
+        (MotionArgument, "back front"),
+        (c_void_p, "copied grainy out"),
         (c_int, "side_count is_tabled width height channels columns rows out_width"),
-        (c_float, "left top step_x step_y share slack"),
+        (c_float, "left top step_x step_y share slack crisp field_yield"),
     )
 
 
@@ -29,6 +35,15 @@ KERNELS = {"sample": SampleArgument}
 class Side(NamedTuple):
     pixels: DeviceArray
     detail: Detail | None = None
+    mask: DeviceArray | None = None
+
+
+class Motion(NamedTuple):
+    offsets: DeviceArray | None = None
+    grain: DeviceArray | None = None
+
+
+STILL = Motion()
 
 
 def sample(
@@ -37,23 +52,31 @@ def sample(
     view: View,
     out: DeviceArray,
     *,
-    offsets: DeviceArray | None = None,
+    back: Motion = STILL,
+    front: Motion = STILL,
     share: float = 0.0,
     slack: float = 0.0,
+    crisp: float = 0.0,
+    field_yield: float = 0.0,
     copied: DeviceArray | None = None,
+    grainy: DeviceArray | None = None,
 ) -> None:
-    """Fill `out` with the view of one frame, or of the mix of two."""
-    a = SampleArgument(side_count=len(sides), share=share, slack=slack, out=device.address(out))
-    a.is_tabled = all(detail is None or detail.table is not None for _, detail in sides)
+    """Fill `out` with the view of one frame, or of the mix of two. What the sides' masks cover moves as `front`."""
+    address = partial(address_of, device)
+    a = SampleArgument(
+        side_count=len(sides), share=share, slack=slack, crisp=crisp, field_yield=field_yield, out=address(out)
+    )
+    a.is_tabled = all(side.detail is None or side.detail.table is not None for side in sides)
     a.height, a.width, a.channels = sides[0].pixels.shape
     a.out_width = view.width
     a.left, a.top, a.step_x, a.step_y = view.left, view.top, view.step_x, view.step_y
-    a.offsets, a.copied = address_of(device, offsets), address_of(device, copied)
-    if offsets is not None:
-        a.rows, a.columns, _ = offsets.shape
-    for packed, (pixels, detail) in zip(a.sides, sides, strict=False):
-        packed.pixels = device.address(pixels)
+    a.back, a.front = (MotionArgument(*map(address, motion)) for motion in (back, front))
+    a.copied, a.grainy = address(copied), address(grainy)
+    if back.offsets is not None:
+        a.rows, a.columns, _ = back.offsets.shape
+    for packed, (pixels, detail, mask) in zip(a.sides, sides, strict=False):
+        packed.pixels, packed.mask = address(pixels), address(mask)
         if detail:
-            packed.voxels, packed.table = device.address(detail.voxels), address_of(device, detail.table)
+            packed.voxels, packed.table = address(detail.voxels), address(detail.table)
             packed.field = pack_field(device, detail.basis, detail.optics)
     device.launch("sample", a, view.width, view.height)

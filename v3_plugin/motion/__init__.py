@@ -1,1 +1,1 @@
-"""How the picture moves: optical flow between frames, curved paths, and neighbours aligned for the encoder."""
+"""How the picture moves: optical flow between frames, curved paths, layers, cuts and grain."""

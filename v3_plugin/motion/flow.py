@@ -1,5 +1,6 @@
 """Optical flow between two neighbouring frames, both ways, and how far each vector can be trusted."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -55,7 +56,7 @@ def scale_vectors(vectors: Plane, x: float, y: float) -> Plane:
     return cv2.multiply(vectors, np.array([x, y, 0, 0]))
 
 
-def _as_bytes(guides: tuple[Plane, Plane]) -> list[Plane]:
+def _as_bytes(guides: Sequence[Plane]) -> list[Plane]:
     """DIS takes bytes and ignores gain and offset, so spend all 256 levels on the range that the pair has."""
     low, high = min(float(guide.min()) for guide in guides), max(float(guide.max()) for guide in guides)
     gain = 255 / max(high - low, 1e-4)
@@ -74,11 +75,15 @@ def _estimate(start: Plane, end: Plane, settings: FlowSettings, grid: tuple[int,
     return scale_vectors(reduce(flow, grid), grid[0] / width, grid[1] / height)
 
 
-def link_frames(earlier: Plane, later: Plane, settings: FlowSettings, grid: tuple[int, int]) -> tuple[Link, Link]:
-    """The forward and the backward link between two reduced guides."""
-    guides = _as_bytes((earlier, later))
-    flows = [_estimate(guides[side], guides[1 - side], settings, grid) for side in (0, 1)]
-    small = [reduce(guide.astype(np.float32), grid) for guide in guides]
+def estimate_flows(guides: Sequence[Plane], settings: FlowSettings, grid: tuple[int, int]) -> list[Plane]:
+    """Forward and backward between two reduced guides, in cells of the grid."""
+    levels = _as_bytes(guides)
+    return [_estimate(levels[side], levels[1 - side], settings, grid) for side in (0, 1)]
+
+
+def link_flows(guides: Sequence[Plane], flows: Sequence[Plane]) -> tuple[Link, Link]:
+    """The forward and the backward flow between two reduced guides, each with its trust."""
+    small = [reduce(guide.astype(np.float32), flows[0].shape[1::-1]) for guide in _as_bytes(guides)]
 
     def link(side: int) -> Link:
         flow = flows[side]

@@ -3,7 +3,7 @@
 from v3_plugin.field.model import Model, shipped_model
 from v3_plugin.settings import QUALITIES
 
-MATHS = 1
+MATHS = 2
 """Raise this in any release that makes other pixels from the same weights and settings."""
 
 

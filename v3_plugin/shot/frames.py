@@ -60,6 +60,13 @@ class Frames:
         self.check_wanted()
         return self._cache.get(key, compute)
 
+    def keeps(self, key: Hashable) -> bool:
+        return key in self._cache
+
+    def device_key(self, index: int, device: Device) -> Hashable:
+        """Where `on_device` keeps the frame."""
+        return self.frame_key(index) if device.name == "cpu" else (device.name, self.frame_key(index))
+
     def frame_key(self, index: int) -> Hashable:
         return "frame", self.names(index, index)
 

@@ -60,8 +60,8 @@ class Latents:
 
     def key(self, index: int) -> Hashable:
         analysis, neighbours = self._analysis, self._model.shape.neighbours
-        seen = analysis.frames.names(index - neighbours, index + neighbours)
-        return "voxels", self._model.digest, analysis.flow, analysis.device.name, seen, self._frames.frame_key(index)
+        seen = analysis.context(index, neighbours, neighbours)
+        return "voxels", self._model.digest, analysis.device.name, seen, self._frames.frame_key(index)
 
     def voxels(self, index: int, view: View, reach: float) -> DeviceArray:
         """The frame's voxels, of which at least those that the view reads are filled."""

@@ -2,9 +2,9 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Hashable
+from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from v3_plugin.field import psf
 from v3_plugin.field.model import Model
 from v3_plugin.kernels import Device, DeviceArray
 from v3_plugin.kernels.field import Basis, Detail, Optics, tabulate
+from v3_plugin.kernels.grain import weave
 from v3_plugin.kernels.paths import carry
-from v3_plugin.kernels.sample import Side, sample
+from v3_plugin.kernels.sample import STILL, Motion, Side, sample
 from v3_plugin.motion.planes import Plane
 from v3_plugin.settings import METHODS
-from v3_plugin.shot.analysis import Analysis
+from v3_plugin.shot.analysis import Analysis, Layer, Paths
 from v3_plugin.shot.controls import Controls
 from v3_plugin.shot.edit import MOST_REPEATS, SNAP
 from v3_plugin.shot.frames import Frames
@@ -27,6 +28,7 @@ from v3_plugin.source import Role
 from v3_plugin.view import View
 
 TABLES_KEPT = 16
+ZOOM_FADE = 10
 
 
 class Moment(NamedTuple):
@@ -44,16 +46,25 @@ class Moment(NamedTuple):
         return cls(range(index, index + 1))
 
 
+@lru_cache(4)
+def _basis(device: Device, model: Model, strength: float) -> Basis:
+    return Basis(device.upload(model.tensors["frequencies"]), device.upload(model.tensors["mixing"] * strength))
+
+
 @lru_cache(TABLES_KEPT)
 def _tabled(device: Device, model: Model, optics: Optics, strength: float) -> tuple[Basis, Optics, DeviceArray]:
-    basis = Basis(device.upload(model.tensors["frequencies"]), device.upload(model.tensors["mixing"] * strength))
+    basis = _basis(device, model, strength)
     return basis, optics, tabulate(device, basis, optics)
 
 
-class _Latents(Latents):
-    def key(self, index: int) -> Hashable:
-        neighbours = self._model.shape.neighbours
-        return super().key(index), self._analysis.context(index, neighbours, neighbours)
+def _channel_rules(device: Device, roles: Sequence[Role]) -> dict[str, DeviceArray]:
+    """What `sample` must know of channels that are not light."""
+    rules = {}
+    if Role.ID in roles:
+        rules["copied"] = np.array([role is Role.ID for role in roles])
+    if Role.DATA in roles:
+        rules["grainy"] = np.array([*(role is not Role.DATA for role in roles), 0, 0, 0], np.float32)
+    return {name: device.upload(rule) for name, rule in rules.items()}
 
 
 class Sampler:
@@ -61,11 +72,10 @@ class Sampler:
         self, frames: Frames, analysis: Analysis, model: Model, prefetcher: Prefetcher, controls: Controls
     ) -> None:
         self._frames, self._analysis, self._model, self._prefetcher = frames, analysis, model, prefetcher
-        self._controls, self.match = controls, controls.match
+        self._controls = controls
         self._edit, self._times = analysis.edit, frames.source.times
-        self._latents = _Latents(frames, analysis, model)
-        device, roles = analysis.device, frames.layout.roles
-        self._copied = device.upload(np.array([role is Role.ID for role in roles])) if Role.ID in roles else None
+        self._latents = Latents(frames, analysis, model)
+        self._channels = _channel_rules(analysis.device, frames.layout.roles)
 
     def index_at(self, time: float) -> int:
         """The last frame that is no later, or else the first."""
@@ -100,10 +110,11 @@ class Sampler:
         cut = edit.listed_cut(earlier, later) if method == "frame" else edit.cut_time(earlier, later)
         return moment if cut is None else Moment.of(later if time + SNAP >= cut else earlier)
 
-    def _optics(self, moment: Moment, view: View) -> list[Optics]:
+    def _optics(self, moment: Moment, view: View, layered: bool = False) -> list[Optics]:
         """For each frame, or nothing where the field has nothing to add. Its time counts gaps between frames."""
         times = (moment.share, moment.share - 1) if moment.moves else (0.0,) * len(moment.indices)
-        optics = [psf.optics(view.step_x, view.step_y, time, self._model.shape.temporal) for time in times]
+        temporal = self._model.shape.temporal and not layered  # Those terms mend what one layer of paths misses.
+        optics = [psf.optics(view.step_x, view.step_y, time, temporal) for time in times]
         return optics if self._controls.detail and psf.adds_detail(optics[0]) else []
 
     def is_a_copy(self, moment: Moment, view: View) -> bool:
@@ -144,14 +155,29 @@ class Sampler:
         else:
             self._prefetch(moment, view)
 
+    def _is_on_gpu(self, moment: Moment, encodes: bool) -> bool:
+        """Whether the GPU has all that the picture reads, so that it does not matter what the host has dropped."""
+        analysis = self._analysis
+        keys = [self._frames.device_key(index, analysis.device) for index in moment.indices]
+        keys += [analysis.paths_key(moment.indices[0])] if moment.moves else []
+        keys += [self._latents.key(index) for index in moment.indices if encodes]
+        return all(map(self._frames.keeps, keys))
+
     def _prefetch(self, moment: Moment, view: View) -> None:
         analysis, start = self._analysis, self._prefetcher.start
         first, encodes, margin = moment.indices[0], bool(self._optics(moment, view)), self._margin(moment, view)
+        on_gpu = analysis.device.name != "cpu"
+        if on_gpu and self._is_on_gpu(moment, encodes):
+            return
         if self._edit.replaces:  # Only reading them tells which frames the links join.
             margin = 0
         needed = range(max(first - margin, 0), min(moment.indices.stop + margin, self._frames.count))
         for index in range(first, needed.stop if self._frames is analysis.frames else moment.indices.stop):
             start(self._frames.frame_key(index), partial(self._frames.frame, index))
+        for index in moment.indices if on_gpu and not self.is_a_copy(moment, view) else ():
+            start(
+                self._frames.device_key(index, analysis.device), partial(self._frames.on_device, index, analysis.device)
+            )
         for index in needed[:-1] if margin else ():
             start(analysis.links_key(index), partial(analysis.links, index))
         if moment.moves:
@@ -159,26 +185,46 @@ class Sampler:
         for index in moment.indices if encodes else ():
             start(self._latents.key(index), partial(self._voxels, moment, index, view))
 
-    def _carried(self, moment: Moment) -> DeviceArray:
-        analysis = self._analysis
-        return carry(analysis.device, analysis.paths(moment.indices[0]).on_device, analysis.size, moment.share)
+    def _motion(self, layer: Layer | None, share: float) -> Motion:
+        if layer is None:
+            return STILL
+        device, size, texture = self._analysis.device, self._analysis.size, layer.texture
+        offsets = carry(device, layer.paths, size, share)
+        if texture.calm is None or not self._controls.match:
+            return Motion(offsets)
+        return Motion(offsets, weave(device, texture.calm, offsets, size, texture.coarseness))
+
+    def _matching(self, paths: Paths, share: float, view: View) -> dict[str, float]:
+        """Zoomed, real frames are interpolated and given detail too, so neither makes them differ from made ones."""
+        unzoomed = max(1 - ZOOM_FADE * max(abs(view.step_x - 1), abs(view.step_y - 1)), 0)
+        between = min(16 * share * (1 - share), 1)
+        crisp = self._controls.match * paths.back.texture.crisp * unzoomed * between
+        return {"crisp": crisp, "field_yield": 1.0 if min(view.step_x, view.step_y) > 1 else unzoomed}
 
     def offsets(self, moment: Moment) -> Plane:
         """The grid of offsets into the moment's two frames, brought from the device: in source pixels, y down."""
         if not moment.moves:
             return np.zeros((*self._analysis.grid[::-1], 4), np.float32)
-        carried = self._carried(moment)
+        analysis = self._analysis
+        carried = carry(analysis.device, analysis.whole_paths(moment.indices[0]), analysis.size, moment.share)
         offsets = np.empty(carried.shape, np.float32)
-        self._analysis.device.download(carried, offsets)
-        return np.ascontiguousarray(offsets[..., :4])
+        analysis.device.download(carried, offsets)
+        return offsets
 
     def draw(self, moment: Moment, view: View, out: DeviceArray) -> None:
         device, strength = self._analysis.device, self._controls.detail
         self._prefetch(moment, view)
-        offsets, slack = self._carried(moment) if moment.moves else None, 0.0
+        moving: dict[str, Any] = {}
+        slack = 0.0
         sides = [Side(self._frames.on_device(index, device)) for index in moment.indices]
-        for side, optics in enumerate(self._optics(moment, view)):
+        if moment.moves:
+            paths = self._analysis.paths(moment.indices[0])
+            back, front = (self._motion(layer, moment.share) for layer in (paths.back, paths.front))
+            moving = {"back": back, "front": front, **self._matching(paths, moment.share, view)}
+            if paths.masks:
+                sides = [sides[end]._replace(mask=paths.masks[end]) for end in (0, -1)]
+        for side, optics in enumerate(self._optics(moment, view, sides[0].mask is not None)):
             voxels = self._voxels(moment, moment.indices[side], view)
             sides[side] = sides[side]._replace(detail=Detail(voxels, *_tabled(device, self._model, optics, strength)))
             slack = psf.slack(optics) * min(strength, 1)
-        sample(device, sides, view, out, offsets=offsets, share=moment.share, slack=slack, copied=self._copied)
+        sample(device, sides, view, out, share=moment.share, slack=slack, **self._channels, **moving)

@@ -255,8 +255,8 @@ class Shot:
     def is_analysed(self, index: int) -> bool:
         """Whether the frame at this index, and the paths that lead on from it, are cached. Reads nothing."""
         starts = range(max(index - MOST_REPEATS * self._analysis.edit.replaces, 0), index + 1)
-        kept = self._cache._entries  # Not `touch`, which would count them as used.
-        return self._frames.frame_key(index) in kept and (
+        kept = self._cache
+        return self._frames.device_key(index, self._device) in kept and (
             index == len(self.times) - 1 or any(self._analysis.paths_key(start) in kept for start in starts)
         )
 

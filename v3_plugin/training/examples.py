@@ -133,7 +133,7 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     real = points(at.expand(2, -1, -1), (0, 0), torch.ones(2, REAL_POINTS), np.stack([truths[i][y, x] for i in pair]))
     (x, y), at = choose(1536 if shape.temporal else 256)
     time = rng.uniform(0.05, 0.95)
-    offsets = carry(device, analysis.paths(before).on_device, (side, side), time)
+    offsets = carry(device, analysis.whole_paths(before), (side, side), time)
     at, later = reference.locate(at, (side, side), torch.from_numpy(offsets), time)
     made = points(at, (time, time - 1), torch.stack([1 - later, later]), np.stack([scene.at(time)[y, x]] * 2))
     return Example(torch.stack(features), pixels, torch.stack(terms), real, made)
