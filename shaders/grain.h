@@ -32,8 +32,8 @@ V3_INLINE void weave(const Weave& a, int column, int row) {
   Float4 at = clamp(home + load4(a.offsets + cell * 4) * scale + 0.5f, all4(0), last);
   const float* earlier = a.calm + ((Int64)at[1] * a.columns + (int)at[0]) * 2;
   const float* later = a.calm + (((Int64)at[3] + a.rows) * a.columns + (int)at[2]) * 2;
-  Float4 place = home * (1 / a.period), sway = triangle(place * Float4{0.37f, 0.61f, 0.53f, 0.29f});
-  Float4 steps = triangle(place * 0.8f + 0.45f * Float4{sway[1] + sway[2], sway[0] - sway[3], 0, 0});
+  Float4 place = home * (1 / a.period), sway = triangle(place * Float4{0.23f, 0.61f, 0.53f, 0.29f});
+  Float4 steps = triangle(place + 0.45f * Float4{sway[1] + sway[3], sway[0] + sway[2], 0, 0});
   store4(a.grain + cell * 4,
          Float4{lesser(earlier[0], later[0]), lesser(earlier[1], later[1]), steps[0], 0.2f + 0.6f * steps[1]});
 }

@@ -7,7 +7,7 @@ import numpy as np
 from v3_plugin.kernels.arguments import fields
 from v3_plugin.kernels.device import Device, DeviceArray
 
-PERIOD_PIXELS, LEAST_PERIOD_CELLS = 32, 8
+PERIOD_PIXELS, LEAST_PERIOD_CELLS = 48, 10
 
 
 class WeaveArgument(Structure):
