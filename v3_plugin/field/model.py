@@ -1,4 +1,4 @@
-"""Weights files: a model's shape and tensors, in safetensors. Reading one needs no torch and runs no code."""
+"""Weights files: a model's shape and tensors, in safetensors. Reading one runs none of its code."""
 
 import json
 import os
@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from v3_plugin.errors import ModelError
+from v3_plugin.field.paper.shape import PaperShape
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "weights"
@@ -63,9 +64,15 @@ class Shape:
         }
 
 
+FAMILIES: dict[str, type[Shape | PaperShape]] = {"carried": Shape, "paper": PaperShape}
+UNTRAINED = {"v3-paper": "paper", "v3-paper-large": "paper-large"}
+"""Models that have a name and no weights, and the recipe that trains each."""
+Architecture = TypeVar("Architecture", bound=Shape | PaperShape)
+
+
 @dataclass(frozen=True, eq=False)
-class Model:
-    shape: Shape
+class Model(Generic[Architecture]):
+    shape: Architecture
     tensors: dict[str, NDArray[Any]]
 
     @cached_property
@@ -77,19 +84,26 @@ class Model:
         return digest.hexdigest()[:12]
 
     def to_bytes(self, **notes: str) -> bytes:
-        header = {"version": FORMAT_VERSION, "shape": asdict(self.shape)}
+        family = next(name for name, kind in FAMILIES.items() if isinstance(self.shape, kind))
+        header = {"version": FORMAT_VERSION, "family": family, "shape": asdict(self.shape)}
         return safetensors.numpy.save(self.tensors, {"v3": json.dumps(header), **notes})
 
 
 def load_model(path: str | os.PathLike[str]) -> Model:
+    if (recipe := UNTRAINED.get(name := Path(path).name)) and not Path(path).is_file():
+        raise ModelError(
+            f"No trained weights ship for {name}; train them with `v3 train FOOTAGE FOLDER --recipe {recipe}`, "
+            f"and give FOLDER/{recipe}.safetensors as the model."
+        )
     try:
         with safe_open(path, "numpy") as file:
             header = json.loads((file.metadata() or {})["v3"])
             if header["version"] > FORMAT_VERSION:
                 raise ModelError(f"{path} comes from a newer V3; update V3 to use it.")
-            shape = Shape(**header["shape"])
-            tensors = {name: file.get_tensor(name).astype(np.float32) for name in shape.tensor_shapes()}
-        for name, size in shape.tensor_shapes().items():
+            shape = FAMILIES[header.get("family", "carried")](**header["shape"])
+            sizes = shape.tensor_shapes()
+            tensors = {name: file.get_tensor(name).astype(np.float32) for name in sizes}
+        for name, size in sizes.items():
             if tensors[name].shape != size or not np.isfinite(tensors[name]).all():
                 raise ValueError(f"its tensor {name} is damaged")
     except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
