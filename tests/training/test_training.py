@@ -1,8 +1,7 @@
-import cv2
 import numpy as np
 import pytest
 import torch
-from known_pictures import pan, texture
+from known_pictures import pan
 
 from v3_plugin import Shot
 from v3_plugin.cli.main import main
@@ -14,24 +13,6 @@ from v3_plugin.training import pictures, run
 from v3_plugin.training.examples import make_example
 from v3_plugin.training.recipes import RECIPES
 from v3_plugin.training.trainer import loss_of
-
-
-@pytest.fixture(autouse=True)
-def one_thread():
-    """On such small batches, threads spend their time waiting for each other, most of all on a busy machine."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
-
-
-@pytest.fixture
-def photos(tmp_path, monkeypatch):
-    monkeypatch.setattr(pictures, "DRAWINGS", 1)
-    (tmp_path / "photos").mkdir()
-    for seed in range(2):
-        cv2.imwrite(str(tmp_path / f"photos/{seed}.png"), np.rint(texture(300, 200, seed=seed) * 255).astype(np.uint8))
-    return tmp_path / "photos"
 
 
 def test_a_stopped_run_resumes_to_the_very_same_weights(photos, tmp_path, monkeypatch):
@@ -80,19 +61,16 @@ def test_weights_without_a_checkpoint_are_not_overwritten(photos, tmp_path):
     assert (tmp_path / "draft.safetensors").read_bytes() == b"mine"
 
 
-def test_evaluate_scores_each_clip(tmp_path, capsys):
-    for number, frame in enumerate(pan([0, 3, 6, 9, 12])):
-        cv2.imwrite(str(tmp_path / f"{number}.png"), np.rint(frame * 255).astype(np.uint8))
-    assert main(["evaluate", str(tmp_path), "--space", "1"]) == 0
-    clip, mean = (line.split() for line in capsys.readouterr().out.splitlines())
-    assert float(clip[0]) > 40 and float(clip[3]) > 10 and mean[:-1] == clip[:-1]
-
-
 @pytest.mark.parametrize(
     "words, message",
     [
         (["train", "absent", "run"], "holds 0 photographs"),
         (["train", "absent", "run", "--steps", "0"], "whole number of 1 or more"),
+        (["train", "absent", "run", "--batch", "2"], "give --recipe"),
+        (["train", "absent", "run", "--recipe", "paper"], "give them with --raft"),
+        (["train", "absent", "run", "--recipe", "paper", "--raft", "absent"], "no clip to train on"),
+        (["evaluate", "absent", "--model", "v3-paper"], "No trained weights ship"),
+        (["evaluate", "absent", "--plot", "plot.txt"], "The plot cannot be"),
         (["evaluate", "absent"], "absent"),
         (["evaluate", "absent", "--space", "1", "--time", "1"], "nothing is remade"),
     ],

@@ -2,13 +2,24 @@
 
 import json
 from pathlib import Path
+from typing import Protocol
 
 import safetensors.torch
+import torch
 from safetensors import SafetensorError, safe_open
 
 from v3_plugin.errors import ModelError
 from v3_plugin.staging import staged, writing
-from v3_plugin.training.trainer import Trainer
+
+
+class Trainee(Protocol):
+    step: int
+    optimisers: list[torch.optim.Optimizer]
+    record: dict[str, float]
+    """Anything else that must outlast a stop."""
+
+    @property
+    def network(self) -> torch.nn.Module: ...
 
 
 def write_whole(path: Path, data: bytes) -> None:
@@ -16,16 +27,17 @@ def write_whole(path: Path, data: bytes) -> None:
         temporary.write_bytes(data)
 
 
-def save(path: Path, trainer: Trainer, run: dict[str, object]) -> None:
+def save(path: Path, trainer: Trainee, run: dict[str, object]) -> None:
     """`run` describes what is being trained, and on what."""
     tensors = {f"network/{name}": value for name, value in trainer.network.state_dict().items()}
     for number, optimiser in enumerate(trainer.optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{parameter}/{name}": value for name, value in state.items()}
-    write_whole(path, safetensors.torch.save(tensors, {"run": json.dumps(run), "step": str(trainer.step)}))
+    notes = {"run": json.dumps(run), "step": str(trainer.step), "record": json.dumps(trainer.record)}
+    write_whole(path, safetensors.torch.save(tensors, notes))
 
 
-def restore(path: Path, trainer: Trainer, run: dict[str, object]) -> None:
+def restore(path: Path, trainer: Trainee, run: dict[str, object]) -> None:
     try:
         with safe_open(path, "pt") as file:
             notes = file.metadata() or {}
@@ -43,6 +55,6 @@ def restore(path: Path, trainer: Trainer, run: dict[str, object]) -> None:
                 states[int(number)].setdefault(int(parameter), {})[part] = value
         for optimiser, state in zip(trainer.optimisers, states, strict=True):
             optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
-        trainer.step = int(notes["step"])
+        trainer.step, trainer.record = int(notes["step"]), json.loads(notes.get("record", "{}"))
     except (SafetensorError, KeyError, ValueError, RuntimeError) as error:
         raise ModelError(f"{path} is not a whole checkpoint ({error}); remove it to train from the start.") from error

@@ -15,12 +15,26 @@ from v3_plugin.training.recipes import RECIPES
 from v3_plugin.training.trainer import Trainer
 
 SAVE_EVERY = 250
+Progress = Callable[[int, int, float], None]
+"""Hears of each step: its number, the last one's, and its loss."""
 
 
-def _torch_device(name: str) -> torch.device:
+def torch_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise DeviceError("This torch finds no CUDA device; install a CUDA build of torch, or choose the device cpu.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def open_run(folder: Path, name: str, trainer: checkpoint.Trainee, run: dict[str, object]) -> tuple[Path, Path]:
+    """The paths of the run's checkpoint and weights. If there is a checkpoint, the trainer carries on from it."""
+    state, weights = folder / f"{name}.checkpoint", folder / f"{name}.safetensors"
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    if state.exists():
+        checkpoint.restore(state, trainer, run)
+    elif weights.exists():
+        raise ModelError(f"{weights} exists and has no checkpoint to carry on from; choose another folder.")
+    return state, weights
 
 
 def train(
@@ -31,20 +45,14 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     device: str = "auto",
-    progress: Callable[[int, int, float], None] = lambda step, steps, loss: None,
+    progress: Progress = lambda step, steps, loss: None,
 ) -> Path:
     """Train to the last step, and return the weights' path. They are also written at every checkpoint."""
     recipe, pictures = RECIPES[quality], Pictures(photos)
     recipe = recipe._replace(steps=steps or recipe.steps)
-    trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, _torch_device(device))
+    trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, torch_device(device))
     run = {"shape": asdict(recipe.shape), "seed": seed, "photos": pictures.digest}
-    state, weights = folder / f"{quality}.checkpoint", folder / f"{quality}.safetensors"
-    with writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-    if state.exists():
-        checkpoint.restore(state, trainer, run)
-    elif weights.exists():
-        raise ModelError(f"{weights} exists and has no checkpoint to carry on from; choose another folder.")
+    state, weights = open_run(folder, quality, trainer, run)
 
     def save() -> None:
         checkpoint.save(state, trainer, run)

@@ -52,6 +52,7 @@ class Trainer:
     def __init__(self, recipe: Recipe, flow: FlowSettings, pictures: Pictures, seed: int, device: torch.device) -> None:
         self.recipe, self.seed, self.step = recipe, seed, 0
         self.network = Network.untrained(recipe.shape, seed).to(device)
+        self.record: dict[str, float] = {}
         self._device = device
         self._example = lru_cache(2 * POOL)(partial(make_example, pictures, recipe.shape, flow))
         network = self.network

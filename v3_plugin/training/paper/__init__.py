@@ -1,0 +1,1 @@
+"""Training the paper's model: footage or generated shots, the step across processes, and the run."""
