@@ -263,6 +263,8 @@ def _about(kind: str, node: Node, frame: float, clip_range: tuple[int, int]) -> 
 
 def _start(executable: Path) -> tuple["subprocess.Popen[bytes]", Channel]:
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_HOSTS_OWN)}
+    # Huge pages for the frames that readers allocate: faulting in small ones can cost as much as decoding does.
+    environment.setdefault("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1")
     if sys.platform == "win32":
         pipe, hidden = subprocess.PIPE, subprocess.CREATE_NO_WINDOW
         process = subprocess.Popen([executable], stdin=pipe, stdout=pipe, env=environment, creationflags=hidden)
