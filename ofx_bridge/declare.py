@@ -25,6 +25,8 @@ def _row(parameter: Parameter) -> str:
         *(_list(*map(float, pair or ())) for pair in (numbers, parameter.limits, parameter.display_range)),
         _list(*map(json.dumps, parameter.choices)),
         json.dumps(parameter.keyable),
+        json.dumps(parameter.group),
+        json.dumps("group_" + parameter.group.lower().replace(" ", "_")),
     )
 
 

@@ -116,8 +116,8 @@ int Instance::regions_of_interest(Properties in, Properties out) {
   asked_for_regions_ = true;
   const Message reply = plan(in);
   if (!reply.has("source_region")) return ofx::REPLY_DEFAULT;
-  out.set("OfxImageClipPropRoI_Source", reply.numbers("source_region", 4));
-  if (node_.motion) out.set("OfxImageClipPropRoI_Motion", reply.numbers("source_region", 4));
+  for (const auto& [name, clip] : node_.inputs)
+    out.set(("OfxImageClipPropRoI_" + name).c_str(), reply.numbers("source_region", 4));
   return ofx::OK;
 }
 
@@ -134,10 +134,9 @@ int Instance::frames_needed(Properties in, Properties out) {
     const std::lock_guard lock(mutex_);
     undeclared_.erase(time_of(in));
   }
-  const Numbers needed = reply.numbers("needed", 2);
-  out.set("OfxImageClipPropFrameRange_Source", needed);
-  if (node_.motion && node_.parameters.integer("use_motion", time_of(in)))
-    out.set("OfxImageClipPropFrameRange_Motion", needed);
+  for (const auto& [name, clip] : node_.inputs)
+    if (reply.text("clips").find(name) != std::string::npos)
+      out.set(("OfxImageClipPropFrameRange_" + name).c_str(), reply.numbers("runs"));
   return ofx::OK;
 }
 

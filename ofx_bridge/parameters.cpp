@@ -1,5 +1,7 @@
 #include "parameters.h"
 
+#include <set>
+
 #include "declared.h"
 #include "host.h"
 
@@ -13,6 +15,7 @@ struct Parameter {
   Numbers defaults, limits, display_range;
   std::vector<const char*> choices;
   bool keyable;
+  std::string group_label, group_name;
 };
 
 const std::vector<Parameter>& declared() {
@@ -79,10 +82,22 @@ void check(int status, const std::string& name) {
 void define_parameters(ofx::Effect descriptor) {
   ofx::ParamSet set = nullptr;
   check(host.effects->getParamSet(descriptor, &set), "set");
-  for (const Parameter& parameter : declared()) {
+  const auto add = [set](const char* type, const std::string& name) {
     ofx::Props properties = nullptr;
-    check(host.parameters->define(set, ofx_type(parameter.type), parameter.name, &properties), parameter.name);
+    check(host.parameters->define(set, type, name.c_str(), &properties), name);
+    return Properties(properties);
+  };
+  std::set<std::string> groups;
+  for (const Parameter& parameter : declared()) {
+    const bool is_grouped = !parameter.group_label.empty();
+    if (is_grouped && groups.insert(parameter.group_name).second) {
+      const Properties group = add("OfxParamTypeGroup", parameter.group_name);
+      group.set("OfxPropLabel", parameter.group_label.c_str());
+      group.set("OfxParamPropGroupOpen", 0);
+    }
+    const Properties properties = add(ofx_type(parameter.type), parameter.name);
     define(parameter, properties);
+    if (is_grouped) properties.set("OfxParamPropParent", parameter.group_name.c_str());
   }
 }
 

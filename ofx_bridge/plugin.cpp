@@ -42,9 +42,11 @@ Properties define_clip(ofx::Effect effect, const char* name) {
 int describe_in_context(ofx::Effect effect, Properties in) {
   define_clip(effect, "Source").set("OfxImageEffectPropTemporalClipAccess", 1);
   if (in.text("OfxImageEffectPropContext") == GENERAL) {
-    const Properties motion = define_clip(effect, "Motion");
-    motion.set("OfxImageEffectPropTemporalClipAccess", 1);
-    motion.set("OfxImageClipPropOptional", 1);
+    for (const char* name : OPTIONAL_CLIPS) {
+      const Properties clip = define_clip(effect, name);
+      clip.set("OfxImageEffectPropTemporalClipAccess", 1);
+      clip.set("OfxImageClipPropOptional", 1);
+    }
   }
   define_clip(effect, "Output");
   define_parameters(effect);

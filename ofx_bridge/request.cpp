@@ -21,7 +21,10 @@ Node::Node(ofx::Effect handle)
       is_general(properties_of(handle).text("OfxImageEffectPropContext") == "OfxImageEffectContextGeneral"),
       source(clip_named(handle, "Source")),
       output(clip_named(handle, "Output")),
-      motion(is_general ? clip_named(handle, "Motion") : nullptr) {}
+      inputs{{"Source", source}} {
+  for (const char* name : OPTIONAL_CLIPS)
+    if (const ofx::Clip clip = is_general ? clip_named(handle, name) : nullptr) inputs[name] = clip;
+}
 
 Properties Node::source_properties() const {
   ofx::Props properties = nullptr;
@@ -89,8 +92,9 @@ Message Request::regions(const Numbers& frames) const {
 }
 
 Message Request::fetch(const Message& question) {
+  const auto input = node_.inputs.find(question.text("clip"));
   const Image& image =
-      fetched_.emplace(question.text("clip") == "Motion" ? node_.motion : node_.source, question.number("frame"));
+      fetched_.emplace(input == node_.inputs.end() ? nullptr : input->second, question.number("frame"));
   Message answer;
   if (!image) return answer;
   answer.set("name", image.content_name());

@@ -6,6 +6,8 @@
 #include "host.h"
 #include "parameters.h"
 
+constexpr const char* OPTIONAL_CLIPS[] = {"Motion", "Matte", "Vectors"};
+
 // What the host made for one instance of the effect.
 struct Node {
   explicit Node(ofx::Effect handle);
@@ -13,7 +15,8 @@ struct Node {
   ofx::Effect effect;
   Parameters parameters;
   bool is_general;
-  ofx::Clip source, output, motion;  // Null where the context has no such clip.
+  ofx::Clip source, output;
+  std::map<std::string, ofx::Clip> inputs;  // The source, and the optional clips that the context has.
 
   Properties source_properties() const;
   Numbers source_range() const { return source_properties().doubles("OfxImageEffectPropFrameRange", 2); }

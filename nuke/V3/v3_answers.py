@@ -9,20 +9,17 @@ import sys
 from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
-from v3_plugin.engine.parameters import TIMINGS, as_typed
+from v3_plugin.engine.good_frames import GoodFrames
+from v3_plugin.engine.knobs import Keys, Knobs, curve_of, knobs_of, lead, left_out, settings_of
+from v3_plugin.engine.parameters import TIMINGS
 from v3_plugin.errors import SettingsError, V3Error
-from v3_plugin.settings import SETTINGS, Settings
-from v3_plugin.timing import Curve, Number, TimeMap
-
-Keys = list[tuple[float, float]]
-Knobs = Mapping[str, Any]
-"""Values by the names of the plug-in's parameters."""
+from v3_plugin.settings import Settings
+from v3_plugin.settings_file import from_json, load_settings, save_settings, to_json
+from v3_plugin.timing import TimeMap
 
 _RGBA = ("rgba.red", "rgba.green", "rgba.blue", "rgba.alpha")
-_PASSED_AS_THEY_ARE = ("method", "shutter", "quality", "device", "model")
 
 
 def model_version(model: str = "") -> str:
@@ -35,17 +32,17 @@ def model_version(model: str = "") -> str:
 
 def times(knobs: Knobs, curve: Keys, endless_last: int) -> dict[str, Any]:
     """The output's first and last frame, and keys of the source time shown. A timing may never leave the source."""
-    name, lead = TIMINGS[knobs["timing"]], _lead(knobs)
-    timing = Curve(_in_core_frames(name, curve, lead))
+    name, later = TIMINGS[knobs["timing"]], lead(knobs)
+    timing = curve_of(name, curve, knobs)
     chosen: dict[str, Any] = {name: timing}
     time_map = Settings(**chosen).time_map(knobs["input_range_first"], knobs["input_range_last"])
     if knobs["use_frames"]:
-        frames = Settings(frames=(knobs["frames_first"] - lead, knobs["frames_last"] - lead)).output_frames(time_map)
+        frames = Settings(frames=(knobs["frames_first"] - later, knobs["frames_last"] - later)).output_frames(time_map)
     else:
         try:
             frames = time_map.frames
         except SettingsError:
-            frames = range(time_map.first, max(time_map.first, endless_last - lead) + 1)
+            frames = range(time_map.first, max(time_map.first, endless_last - later) + 1)
 
     if len(timing.frames) == 1:
         steady = [frames]
@@ -54,8 +51,8 @@ def times(knobs: Knobs, curve: Keys, endless_last: int) -> dict[str, Any]:
     else:
         before, after = math.floor(timing.frames[0]), math.ceil(timing.frames[-1])
         steady = [range(frames.start, min(frames.stop, before + 1)), range(max(frames.start, after), frames.stop)]
-    keys = [(frame + lead, float(time_map.source_time(frame))) for frame in _worth_keys(time_map, frames, steady)]
-    return {"first": frames[0] + lead, "last": frames[-1] + lead, "keys": keys}
+    keys = [(frame + later, float(time_map.source_time(frame))) for frame in _worth_keys(time_map, frames, steady)]
+    return {"first": frames[0] + later, "last": frames[-1] + later, "keys": keys}
 
 
 def batches(channels: list[str]) -> list[tuple[str, list[str]]]:
@@ -78,24 +75,29 @@ def batches(channels: list[str]) -> list[tuple[str, list[str]]]:
     return coloured + [(kind, names[at : at + 4]) for kind, names in loose.items() for at in range(0, len(names), 4)]
 
 
-def flags(knobs: Knobs, curves: Mapping[str, Keys], scratch: str) -> dict[str, Any]:
-    """The flags of `v3 render`, with curves in files under `scratch`, and the first and last frame that it writes."""
-    lead = _lead(knobs)
-    frames = knobs["frames_first"] - lead, knobs["frames_last"] - lead
-    typed: dict[str, Any] = {name: str(knobs[name]) for name in _PASSED_AS_THEY_ARE if knobs[name]}
-    typed["input_range"] = "{input_range_first}-{input_range_last}".format_map(knobs)
-    typed["frames"] = "{}-{}".format(*frames)
-    typed["center"] = "{:.15f},{:.15f}".format(*knobs["center"])
-    if knobs["sizing"] == "Size":
-        typed["size"] = "{size_width}x{size_height}".format_map(knobs)
-    else:
-        typed["scale"] = str(knobs["scale"])
-    for name, curve in curves.items():
-        path = Path(scratch, f"{name}.txt")
-        path.write_text("".join(f"{frame} {value}\n" for frame, value in _in_core_frames(name, curve, lead)))
-        typed[name] = str(path)
-    Settings(**typed)  # Refused now, rather than after the source has been written.
-    return {"flags": [f"{s.flag}={typed[s.name]}" for s in SETTINGS if s.name in typed], "frames": frames}
+def settings_text(knobs: Knobs, curves: Mapping[str, Keys]) -> str:
+    return to_json(settings_of(knobs, curves))
+
+
+def save(knobs: Knobs, curves: Mapping[str, Keys], path: str) -> dict[str, Any]:
+    """Write a settings file. Gives the first and last frame that it makes, and the runs of frames that it reads."""
+    settings = settings_of(knobs, curves)
+    save_settings(path, settings)
+    first, last = settings.input_range
+    runs = GoodFrames(range(first, last + 1), settings.bad_frames).runs
+    frames = settings.output_frames(settings.time_map(first, last))
+    return {"frames": (frames[0], frames[-1]), "runs": [(run[0], run[-1]) for run in runs]}
+
+
+def load(path: str) -> str:
+    return to_json(load_settings(path))
+
+
+def knob_values(knobs: Knobs, text: str, since: str | None) -> dict[str, Any]:
+    """For the settings in `text`, less those that `since` has too."""
+    settings, before = from_json(text), knobs_of(from_json(since), knobs) if since else {}
+    lots = [lot for name, lot in knobs_of(settings, knobs).items() if lot != before.get(name)]
+    return {"values": {name: value for lot in lots for name, value in lot.items()}, "notes": left_out(settings, knobs)}
 
 
 def _worth_keys(time_map: TimeMap, frames: range, steady: list[range]) -> list[int]:
@@ -114,19 +116,10 @@ def _layer(channel: str) -> str:
     return channel.rpartition(".")[0]
 
 
-def _lead(knobs: Knobs) -> int:
-    """Nuke's output frames less the core's, which start at the first of the Input Range."""
-    return knobs["first_output_frame"] - knobs["input_range_first"] if knobs["use_first_output_frame"] else 0
-
-
-def _in_core_frames(name: str, curve: Keys, lead: int) -> list[tuple[Number, Number]]:
-    shift = 0 if name == "input_speed" else lead  # That one is keyed on source frames.
-    return [(as_typed(frame - shift), as_typed(value)) for frame, value in curve]
-
-
 def main() -> None:
     question, arguments = json.load(sys.stdin)
-    answerers: dict[str, Any] = {answer.__name__: answer for answer in (model_version, times, batches, flags)}
+    known = model_version, times, batches, settings_text, save, load, knob_values
+    answerers: dict[str, Any] = {answer.__name__: answer for answer in known}
     try:
         reply = {"answer": answerers[question](**arguments)}
     except V3Error as error:

@@ -1,11 +1,16 @@
+import os
 import runpy
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from install.packaged_plugin import start_host
 from nuke_host.nuke_stand_in import Nuke
 
 from v3_plugin.install import hosts
+
+os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
 @pytest.fixture(scope="session")
@@ -19,11 +24,18 @@ def installed(tmp_path_factory):
     return base / "V3"
 
 
+@pytest.fixture(scope="session")
+def host(tmp_path_factory):
+    with start_host("nuke", tmp_path_factory) as host:
+        yield host
+
+
 @pytest.fixture
 def nuke(installed, monkeypatch, tmp_path):
     """A Nuke that has just started."""
     nuke = Nuke(installed)
     monkeypatch.setitem(sys.modules, "nuke", nuke)
+    monkeypatch.setitem(sys.modules, "nukescripts", SimpleNamespace(panels=nuke))
     monkeypatch.syspath_prepend(installed)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("OFX_PLUGIN_PATH", "/studio/ofx")

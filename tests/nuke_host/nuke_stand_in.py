@@ -1,8 +1,10 @@
 """As much of Nuke's Python module as V3 uses, which reads real gizmo text. It shows our logic, not Nuke's."""
 
+import copy
 import math
 import re
 from itertools import pairwise
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,7 +25,9 @@ _BUILT_IN = {
     "FrameRange": "first_frame last_frame time",
     "Write": "file channels raw file_type datatype metadata noprefix disable",
     "Read": "file first last origfirst origlast raw frame_mode frame",
-    "Root": "proxy",
+    "Root": "proxy fps",
+    "Dot": "",
+    "Grade": "disable",
     "Plate": "",
 }
 
@@ -56,7 +60,7 @@ class Knob:
     def __init__(self, node, name, value="", label="", choices=(), kind=0):
         self.node, self._name, self._value, self._label = node, name, value, label
         self.choices, self.kind = list(choices), kind
-        self.script = self.expressions = self.curve = None
+        self.script = self.expressions = self.curve = self.shape = None
         self.keys, self.visible, self.enabled, self.writes = [], True, True, 0
 
     def name(self):
@@ -66,7 +70,7 @@ class Knob:
         return self._label
 
     def value(self):
-        value = self.getValueAt(self.node.nuke.frame)
+        value = self.getValueAt(self.node.nuke.frame())
         return self.choices[int(value)] if self.choices else value
 
     def evaluate(self):
@@ -86,14 +90,15 @@ class Knob:
 
     def animate(self, keys, curve=None):
         """Straight lines between `keys`, unless `curve` gives the shape. With no keys it is an expression."""
-        self.keys = sorted(keys)
+        self.keys, self.shape = sorted(keys), repr((keys, curve))
         self.curve = curve or (lambda frame: float(np.interp(frame, self.keys, [keys[key] for key in self.keys])))
 
     def fromScript(self, script):
+        self.clearAnimated()
         self.script, self.writes = script, self.writes + 1
         parts = [words(part) for part in words(script)]
         if parts[0][:2] == ["curve", "L"]:
-            self.animate({int(x[1:]): float(y) for x, y in zip(parts[0][2::2], parts[0][3::2], strict=True)})
+            self.animate({float(x[1:]): float(y) for x, y in zip(parts[0][2::2], parts[0][3::2], strict=True)})
         else:
             self.expressions = [text for (text,) in parts]
 
@@ -106,7 +111,10 @@ class Knob:
             self.setValue(float(word) if not self.choices and re.fullmatch(r"-?[\d.]+", word) else word)
 
     def toScript(self):
-        return self.script
+        return self.script if self.expressions else self.shape or repr(self._value)
+
+    def clearAnimated(self):
+        self.keys, self.expressions, self.curve, self.shape = [], None, None, None
 
     def hasExpression(self):
         return bool(self.expressions)
@@ -155,7 +163,7 @@ class Node:
             value = group[name].getValueAt(frame)
             return repr(value["xy".index(field)] if field else value)
 
-        text = expression.replace("[exists parent.input1]", str(bool(group.input(1))))
+        text = re.sub(r"\[exists parent\.input(\d)]", lambda match: str(bool(group.input(int(match[1])))), expression)
         text = re.sub(r"parent\.([\w.]+)", look_up, text)
         text = re.sub(r"([\w.]+) \? (.+) : ", r"(\2) if \1 else ", text)
         return eval(text, {"floor": math.floor})
@@ -180,6 +188,34 @@ class Node:
 
     def input(self, index):
         return self._inputs.get(index)
+
+    def inputs(self):
+        return max((index + 1 for index, node in self._inputs.items() if node), default=0)
+
+    def fullName(self):
+        return self._name
+
+    def metadata(self, _):
+        return None
+
+    def channels(self):
+        return self.input(0).channels()
+
+    def firstFrame(self):
+        return self.input(0).firstFrame()
+
+    def lastFrame(self):
+        return self.input(0).lastFrame()
+
+    def format(self):
+        return SimpleNamespace(width=lambda: self.size["width"], height=lambda: self.size["height"])
+
+    @property
+    def size(self):
+        height, width = next(iter(self.pixels(self.firstFrame()).values())).shape
+        return {"width": width, "height": height}
+
+    aspect = 1
 
     def setInput(self, index, node):
         self._inputs[index] = node
@@ -209,7 +245,8 @@ class Node:
     def pixels(self, frame):
         """Channels by name. Plug-in nodes are drawn by `nuke.draw(node, frame)`."""
         if self._kind == "Input":
-            return self._parent.input(int(self["number"].value() or 0)).pixels(frame)
+            outside = self._parent.input(int(self["number"].value() or 0))
+            return outside.pixels(frame) if outside else {}
         if self._kind == "Group":
             return self.node("Output1").pixels(frame)
         if self._kind == PLUGIN:
@@ -219,7 +256,11 @@ class Node:
             return {name: channels[name] for name in RGBA}
         if self._kind == "Copy":
             donor, pairs = self.input(1).pixels(frame), ((f"from{slot}", f"to{slot}") for slot in range(4))
-            return channels | {self[to].value(): donor[self[of].value()] for of, to in pairs if self[to].value()}
+            assert all(self.nuke.knows(self[f"to{slot}"].value()) for slot in range(4))
+            black = np.zeros_like(channels[RGBA[0]])
+            return channels | {
+                self[to].value(): donor.get(self[of].value(), black) for of, to in pairs if self[to].value()
+            }
         return channels
 
 
@@ -229,8 +270,7 @@ class Plate(Node):
     def __init__(self, nuke, frames, aspect=1):
         super().__init__(nuke, "Plate")
         self.frames, self.aspect = frames, aspect
-        height, width = self.pixels(0)[RGBA[0]].shape
-        self.size = {"width": width, "height": height}
+        nuke.layers |= {name.partition(".")[0] for name in self.channels()}
 
     def pixels(self, frame):
         return dict(self.frames[min(max(frame, self.firstFrame()), self.lastFrame())])
@@ -244,27 +284,94 @@ class Plate(Node):
     def lastFrame(self):
         return max(self.frames)
 
-    def format(self):
-        return SimpleNamespace(width=lambda: self.size["width"], height=lambda: self.size["height"])
+
+class Read(Node):
+    """Of an EXR sequence. Beyond its range the ends are held."""
+
+    def __init__(self, nuke, **place):
+        super().__init__(nuke, "Read", **place)
+
+    def firstFrame(self):
+        return int(self["frame"].value()) if self["frame_mode"].value() == "start at" else self["first"].value()
+
+    def lastFrame(self):
+        return self.firstFrame() + self["last"].value() - self["first"].value()
+
+    def channels(self):
+        return list(self.pixels(self.firstFrame()))
+
+    def pixels(self, frame):
+        number = min(max(frame - self.firstFrame(), 0) + self["first"].value(), self["last"].value())
+        picture = oiio.ImageBuf(self["file"].evaluate().replace("####", f"{number:04}"))
+        names = [RGBA["RGBA".index(name)] if len(name) == 1 else name for name in picture.spec().channelnames]
+        return dict(zip(names, np.moveaxis(picture.get_pixels(), 2, 0), strict=True))
+
+
+class _Undo:
+    """`nuke.Undo`, which is also called to make one."""
+
+    def __init__(self, nuke):
+        self._nuke, self.steps, self.is_open = nuke, [], False
+        self.disable = self.enable = lambda: None
+
+    def __call__(self):
+        return self
+
+    def begin(self, _):
+        assert not self.is_open
+        knobs = [knob for node in self._nuke.root().nodes() for knob in node.knobs().values()]
+        self.steps.append([(knob, copy.copy(vars(knob))) for knob in knobs])
+        self.is_open = True
+
+    def end(self):
+        self.is_open = False
+
+    def undo(self):
+        for knob, state in self.steps.pop():
+            vars(knob).update(state)
 
 
 class Nuke:
     """Goes in `sys.modules["nuke"]`."""
 
     def __init__(self, folder):
-        self.folder, self.has_plugin, self.env, self.frame = folder, True, {"nc": False}, 1
+        self.folder, self.has_plugin, self.env, self.frame = folder, True, {"nc": False}, lambda: 1
+        self.layers, self.panes, self.chosen_file = {"", "rgba", "forward", "backward"}, {}, None
         self.context, self.selected, self.cancelled = [], None, False
         self.messages, self.commands = [], {}
         self.context.append(Node(self, "Root"))
         self.root().lastFrame = lambda: 100
         self.nodes = _Makers(self)
-        self.Undo = SimpleNamespace(disable=lambda: None, enable=lambda: None)
+        self.root()["fps"].setValue(24.0)
+        self.Undo = _Undo(self)
 
     def root(self):
         return self.context[0]
 
+    def Layer(self, name, _):
+        self.layers.add(name)
+
+    def knows(self, channel):
+        return channel.partition(".")[0] in self.layers
+
+    def filename(self, node):
+        return node["file"].evaluate()
+
+    def getFilename(self, *_, **__):
+        return self.chosen_file
+
+    def selectedNodes(self):
+        return [self.selected] if self.selected in self.root().nodes() else []
+
+    def toNode(self, name):
+        return next((node for node in self.root().nodes() if f"root.{node.name()}" == name), None)
+
+    def registerWidgetAsPanel(self, widget, name, _):
+        """Of `nukescripts.panels`, which takes the widget's class as text."""
+        self.panes[name] = lambda: eval(widget, {})()
+
     def createNode(self, name):
-        script = re.sub(r"(?m)^#.*", "", (self.folder / f"{name}.gizmo").read_text()).replace("[stack 0]", "")
+        script = re.sub(r"(?m)^#.*", "", Path(self.folder, f"{name}.gizmo").read_text()).replace("[stack 0]", "")
         items, stack, saved, group = iter(words(script)), [], {}, None
         for command in items:
             if command == "end_group":
@@ -281,6 +388,8 @@ class Nuke:
                 else:
                     stack.append(node)
         group.setInput(0, self.selected)
+        twins = [node for node in self.root().nodes() if re.fullmatch(rf"{group.name()[:-1]}\d+", node.name())]
+        group._name = group.name()[:-1] + str(len(twins))
         return group
 
     def _load(self, kind, body, stack):
@@ -354,4 +463,4 @@ class _Makers:
         self._nuke = nuke
 
     def __getattr__(self, kind):
-        return lambda **knobs: Node(self._nuke, kind, **knobs)
+        return lambda **knobs: Read(self._nuke, **knobs) if kind == "Read" else Node(self._nuke, kind, **knobs)

@@ -1,5 +1,4 @@
 import ast
-import functools
 import math
 import os
 import runpy
@@ -13,7 +12,8 @@ import OpenImageIO as oiio
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from install.packaged_plugin import described, start_host
+from install.packaged_plugin import described
+from nuke_host.drawing import shown_by
 from nuke_host.nuke_stand_in import PLUGIN, RGBA, Plate, words
 from ofx.stand_in import said
 
@@ -22,6 +22,8 @@ from v3_plugin.engine.parameters import PLUGIN_ID, PLUGIN_VERSION, TIMINGS
 from v3_plugin.engine.version import model_version
 from v3_plugin.field.model import load_model, shipped_model
 from v3_plugin.install import folders
+from v3_plugin.media.formats import MOVIE_SUFFIXES
+from v3_plugin.motion.given import VECTOR_CHANNELS
 
 SOURCE = Path(__file__).parents[2] / "nuke"
 RAMP = {1025: 1, 1041: 0.25}
@@ -64,6 +66,8 @@ def test_the_gizmos_are_not_stale():
 def test_the_names_that_nukes_python_cannot_import_are_the_plugins(nuke):
     assert sys.modules["v3_nuke.node"].PLUGIN_CLASS == PLUGIN == f"OFX{PLUGIN_ID}_v{PLUGIN_VERSION[0]}"
     assert sys.modules["v3_nuke.timing"].CURVES == TIMINGS
+    inputs = sys.modules["v3_nuke.inputs"]
+    assert (set(inputs.MOVIES), inputs.VECTORS) == (set(MOVIE_SUFFIXES), VECTOR_CHANNELS)
 
 
 def test_what_nuke_imports_has_the_grammar_of_python_3_7_and_needs_no_packages():
@@ -71,7 +75,8 @@ def test_what_nuke_imports_has_the_grammar_of_python_3_7_and_needs_no_packages()
         tree = ast.parse(path.read_text(), feature_version=(3, 7))
         imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
         roots = {(getattr(node, "module", None) or node.names[0].name).partition(".")[0] for node in imports}
-        assert roots <= {*sys.stdlib_module_names, "nuke", "v3_nuke"}, path
+        for_the_panel = {"PySide6", "v3_plugin"} if path.name == "dock.py" else set()
+        assert roots <= {*sys.stdlib_module_names, "nuke", "nukescripts", "v3_nuke", *for_the_panel}, path
 
 
 def test_a_dropped_node_takes_the_sources_range_and_centre_and_saves_the_model(nuke):
@@ -181,13 +186,15 @@ def test_a_new_layer_is_left_out_and_announced_until_the_layers_are_updated(nuke
 def test_every_plugin_inside_has_the_nodes_settings_and_its_layers_treatment(nuke):
     crypto = [f"crypto_object00.{name}" for name in ("red", "green", "blue", "alpha")]
     node = drop(nuke, layers=["depth.Z", *crypto, "N.x", "N.y", "N.z", "mask.a", "spec.red", "spec.green", "spec.blue"])
-    nuke.edit(node, speed=0.5, model_version="old")
+    nuke.edit(node, speed=0.5, model_version="old", cuts="1003", bad_frames="1009", duplicates="replace", detail=0.5)
     nuke.press(node, "update_model_version")
     picture, *others = (inner for inner in node.nodes() if inner.Class() == PLUGIN)
     assert [inner["treat_as"].value() for inner in others] == ["colour", "data", "IDs", "IDs"]
     for inner in others:
         differing = {name for name, knob in inner.knobs().items() if knob.value() != picture[name].value()}
-        assert differing - {"treat_as"} == {"use_motion"} and inner.input(1) is picture.input(1)
+        assert differing - {"treat_as"} == {"use_motion"}
+        assert all(inner.input(index) is picture.input(index) for index in (1, 2, 3))
+    assert [picture[name].value() for name in ("cuts", "bad_frames", "duplicates")] == ["1003", "1009", "replace"]
     assert picture["model_version"].value() == model_version()
 
 
@@ -211,46 +218,22 @@ def test_a_nodes_own_weights_are_held_to_their_digest_in_every_layer(nuke, tmp_p
     assert {model for model, _ in inside()} == {"/no/such"}
 
 
-@pytest.fixture(scope="module")
-def host(tmp_path_factory):
-    with start_host("nuke", tmp_path_factory) as host:
-        yield host
-
-
 def test_the_gizmos_knobs_match_the_built_plugin(nuke, host):
     node, built = nuke.createNode("V3"), described(host)
     assert node.node("Picture").Class() == f"OFX{said(host.greeting, 'plugin')[0][0]}_v{PLUGIN_VERSION[0]}"
     assert set(node.node("Picture").knobs()) == set(built)
     assert set(built) - set(node.knobs()) == {
-        *("format_width", "format_height", "treat_as", "use_motion"),  # The node works these out.
+        *("format_width", "format_height", "treat_as", "use_motion", "use_vectors", "result"),  # The node sets these.
         *("time_offset", "show_status"),  # Nuke's frames are the plug-in's, and Nuke shows its errors.
     }
     kinds = {1: "String", 2: "String", 3: "Integer", 4: "Choice", 6: "Boolean", 7: "Double", 12: "Double2D"}
-    for name in set(built) & set(node.knobs()):
+    for name in set(built) & set(node.knobs()) - {"matte_channel", "use_matte"}:  # Nuke has channels of any name.
         (kind, default, properties), knob = built[name], node[name]
         assert kind == "OfxParamType" + kinds.get(knob.kind, "PushButton"), name
         assert knob.choices == properties.get("OfxParamPropChoiceOption", []), name
         if knob.kind in (3, 4, 6, 7):
             assert knob.getValueAt(1) == float(default), name
             assert name == "use_frames" or words(node.node("Picture")[name].toScript()) == [f'"parent.{name}"']
-
-
-def draw_in(host, node, frame):
-    """What Nuke would get from one of the group's plug-ins."""
-    host.do("node")
-    for name, value in node.parameters().items():
-        value = {n: value(n) for n in range(1000, 1020)} if callable(value) else value
-        host.set(**{name: node[name].value() if node[name].choices else _typed(value)})
-    for index, clip in enumerate(("Source", "Motion")):
-        frames = (node.input(index).pixels(number) for number in range(1001, 1005))
-        host.load([np.dstack([channels[name] for name in RGBA]) for channels in frames], 1001, clip)
-    picture = host.render(frame)
-    assert picture.status == 0, picture.complaint
-    return dict(zip(RGBA, np.moveaxis(picture.pixels, 2, 0), strict=True))
-
-
-def _typed(value):
-    return tuple(value) if isinstance(value, list) else int(value) if isinstance(value, bool) else value
 
 
 def test_through_the_built_plugin_every_layer_is_as_v3_render_makes_it(nuke, host, tmp_path):
@@ -262,12 +245,53 @@ def test_through_the_built_plugin_every_layer_is_as_v3_render_makes_it(nuke, hos
     nuke.press(disk, "render")
     _, rendered = read_exr(nuke.root().nodes()[-1], 1004)
 
-    nuke.draw = functools.cache(functools.partial(draw_in, host))
-    shown = live.pixels(1004)
+    shown = shown_by(live, host, 1004)
     assert set(shown) == {*RGBA, *layers} and set(np.unique(shown["depth.Z"])) == {7, 900}
     for name, plane in shown.items():
         in_file = "RGBA"[RGBA.index(name)] if name in RGBA else name
         np.testing.assert_allclose(plane, rendered[in_file], rtol=0, atol=1e-5 * (name in RGBA), err_msg=name)
+
+
+def test_layers_share_the_matte_and_the_cuts_and_gain_vectors_and_confidence(nuke, host, tmp_path):
+    layers = ["depth.Z", "N.x", "N.y", "N.z", "mask.a", "forward.u", "forward.v"]
+    live, disk = (drop(nuke, command, last=1007, layers=layers) for command in ("V3", "V3 Render"))
+    for node in (live, disk):
+        node.input(0).frames = {n: {**one, "mask.a": one["mask.a"] // 900} for n, one in node.input(0).frames.items()}
+        node.input(0).frames[1003] = None  # Nothing may read it.
+        nuke.edit(node, speed=0.5, bad_frames="1003", cuts="1005", matte_channel="mask.a")
+        nuke.edit(node, write_vectors=True, write_confidence=True)
+        assert not node["notice"].value()
+    nuke.edit(disk, folder=str(tmp_path), use_frames=True, frames_first=1004, frames_last=1004)
+    nuke.press(disk, "render")
+    assert not nuke.messages
+    rendered, shown = nuke.root().nodes()[-1].pixels(1004), shown_by(live, host, 1004, bad=[1003])
+    assert set(shown) == set(rendered) == {*RGBA, *layers, *VECTOR_CHANNELS, "confidence.Y"}
+    assert live.node("Picture")["use_matte"].value() and np.median(shown["forward.u"]) == pytest.approx(-1, abs=0.2)
+    for name, plane in shown.items():
+        np.testing.assert_allclose(plane, rendered[name], rtol=0, atol=1e-5, err_msg=name)
+    nuke.edit(live, write_confidence=False)
+    assert "confidence.Y" not in shown_by(live, host, 1004, bad=[1003])
+
+
+@pytest.mark.parametrize("command", ["V3", "V3 Render"])
+def test_a_matte_or_vectors_without_their_channels_are_announced(nuke, command):
+    node = drop(nuke, command)
+    nuke.edit(node, matte_channel="mask.a")
+    assert "no channel mask.a" in node["notice"].value()
+    nuke.edit(node, matte_channel="none")
+    node.setInput(int(node.node("Vectors")["number"].value()), plate(nuke))
+    nuke.event(node, "inputChange")
+    assert "no forward and backward" in node["notice"].value()
+
+
+def test_a_node_that_an_earlier_release_saved_still_follows_edits_and_draws(nuke, host):
+    new = drop(nuke, last=1004, layers=["depth.Z"])
+    old = nuke.createNode(Path(__file__).parent / "saved/V3")
+    nuke.event(old, "showPanel")
+    for node in (old, new):
+        nuke.edit(node, speed=0.5)
+    assert downstream_range(old) == (1001, 1008) and not old["notice"].value()
+    np.testing.assert_equal(shown_by(old, host, 1004), shown_by(new, host, 1004))
 
 
 def test_without_the_plugin_the_menu_says_how_to_get_it(nuke):

@@ -20,23 +20,30 @@ def moving(count, width=48, height=32, seed=1):
     return frames
 
 
-def v3_render(frames, first, *flags, overscan=0, aspect=1):
+def write_frames(folder, name, frames, first, channels="RGBA", overscan=0, aspect=1):
+    """Returns the sequence's pattern."""
+    for number, frame in enumerate(frames, first):
+        header = oiio.ImageSpec(frame.shape[1], frame.shape[0], len(channels), "float")
+        header.channelnames = tuple(channels)
+        header.x = header.y = -overscan
+        header.full_width, header.full_height = header.width - 2 * overscan, header.height - 2 * overscan
+        header.attribute("PixelAspectRatio", float(aspect))
+        file = oiio.ImageOutput.create("exr")
+        assert file.open(str(folder / f"{name}.{number:04}.exr"), header) and file.write_image(frame) and file.close()
+    return str(folder / f"{name}.####.exr")
+
+
+def v3_render(frames, first, *flags, overscan=0, aspect=1, channels="RGBA"):
     """Output frames by number. The frames reach `overscan` pixels beyond their format on every side."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for number, frame in enumerate(frames, first):
-            header = oiio.ImageSpec(frame.shape[1], frame.shape[0], 4, "float")
-            header.x = header.y = -overscan
-            header.full_width, header.full_height = header.width - 2 * overscan, header.height - 2 * overscan
-            header.attribute("PixelAspectRatio", float(aspect))
-            file = oiio.ImageOutput.create("exr")
-            assert file.open(str(folder / f"in.{number:04}.exr"), header) and file.write_image(frame) and file.close()
-        assert main(["render", str(folder / "in.####.exr"), str(folder / "out.####.exr"), *map(str, flags)]) == 0
-        return {int(path.suffixes[0][1:]): _read(path) for path in folder.glob("out.*")}
+        source = write_frames(folder, "in", frames, first, overscan=overscan, aspect=aspect)
+        assert main(["render", source, str(folder / "out.####.exr"), *map(str, flags)]) == 0
+        return {int(path.suffixes[0][1:]): _read(path, channels) for path in folder.glob("out.*")}
 
 
-def _read(path):
+def _read(path, channels):
     file = oiio.ImageInput.open(str(path))
-    pixels = file.read_image("float")
+    pixels = file.read_image("float")[..., [file.spec().channelnames.index(name) for name in channels]]
     file.close()
     return pixels

@@ -61,6 +61,17 @@ def test_the_windows_build_exports_the_entry_points_and_needs_only_the_systems_l
     ]
 
 
+def test_the_first_view_has_only_timing_framing_and_quality(nuke):
+    events, groups = nuke.do("parameters"), set()
+    for kind, name, _, _, *words in events:
+        if kind == "group":
+            assert "OfxParamPropGroupOpen=0|" in words
+            groups.add(f"OfxParamPropParent={name}|")
+        else:
+            assert len(groups & set(words)) == bool(BY_NAME[name].group), name
+    assert len([parameter for parameter in PARAMETERS if not parameter.group]) <= 14
+
+
 def test_the_manual_names_every_parameter():
     page = (Path(__file__).parents[2] / "docs/openfx.md").read_text(encoding="utf-8")
     assert [parameter.name for parameter in PARAMETERS if f"`{parameter.name}`" not in page] == []
@@ -74,6 +85,8 @@ def test_saved_projects_keep_their_meaning():
         **dict.fromkeys(["use_input_range", "use_first_output_frame", "use_frames"], 0),
         **{"input_range_first": 1, "input_range_last": 100, "frames_first": 1, "frames_last": 100},
         **{"size_width": 1920, "size_height": 1080, "center": (0.5, 0.5), "model": "", "model_version": ""},
+        **dict.fromkeys(["bad_frames", "cuts", "not_cuts", "frame_over", "blend_over", "input_space"], ""),
+        **{"find_cuts": 1, "match": 1, "detail": 1, "use_matte": 0, "use_vectors": 0},
     }
     choices = {
         "timing": (0, "Output Speed", "Input Speed", "Frame"),
@@ -83,6 +96,9 @@ def test_saved_projects_keep_their_meaning():
         "encoding": (0, "auto", "linear", "log or display"),
         "treat_as": (0, "colour", "data", "IDs"),
         "device": (0, "auto", "cpu", "cuda"),
+        "duplicates": (0, "keep", "replace"),
+        "matte_channel": (0, "alpha", "red", "green", "blue", "source alpha"),
+        "result": (0, "picture", "vectors", "confidence"),
     }
     assert {name: BY_NAME[name].default for name in defaults} == defaults
     for name, (default, *texts) in choices.items():

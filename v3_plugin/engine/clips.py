@@ -1,7 +1,8 @@
 """A host's images as a source. Their pixels cross only if the engine does not hold them already."""
 
 import threading
-from collections.abc import Hashable
+from bisect import bisect_left
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from v3_plugin.engine.geometry import Box
 from v3_plugin.engine.workshop import Workshop
 from v3_plugin.shot.frames import Frames
 from v3_plugin.source import Layout, Picture
-from v3_plugin.view import check_size
+from v3_plugin.view import Window, check_size
 
 
 class HostImage(NamedTuple):
@@ -59,30 +60,49 @@ class Fetcher:
 
 
 class HostSource:
-    """The frames `times` of a clip, of which only `images` are there to be read, pasted on one canvas."""
+    """The frames `times` of a clip, of which only `images` are there to be read, pasted on one canvas.
 
-    def __init__(self, layout: Layout, times: range, canvas: Box, images: dict[int, HostImage]) -> None:
-        self.layout, self.times, self._canvas, self._images = layout, times, canvas, images
+    `gains` picks channels by number, and multiplies them. Without it, RGBA is read as it is.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        times: Sequence[int],
+        canvas: Box,
+        images: Mapping[int, HostImage],
+        gains: Mapping[int, float] | None = None,
+    ) -> None:
+        self.layout, self.times, self._canvas, self._images, self._gains = layout, times, canvas, images, gains or {}
 
     def frame_name(self, index: int) -> Hashable:
         image = self._images[self.times[index]]
-        return image.name, image.bounds.seen_from(self._canvas)
+        return image.name, image.bounds.seen_from(self._canvas), *self._gains.items()
+
+    def _is_as_given(self, image: HostImage) -> bool:
+        return image.bounds == self._canvas and not self._gains
 
     def read(self, index: int) -> Picture:
         image = self._images[self.times[index]]
-        if image.bounds == self._canvas:
+        if self._is_as_given(image):
             return image.pixels
         picture = np.zeros(self.layout.shape, np.float32)
-        if not image.bounds.is_empty:
-            x, y, width, height = image.bounds.seen_from(self._canvas)
-            picture[y : y + height, x : x + width] = image.pixels
+        if not (shared := image.bounds.within(self._canvas)).is_empty:
+            part = _part(image.pixels, shared.seen_from(image.bounds))
+            if self._gains:
+                part = part[..., list(self._gains)] * np.array(list(self._gains.values()), np.float32)
+            _part(picture, shared.seen_from(self._canvas))[...] = part
         return picture
 
     def keep(self, workshop: Workshop) -> None:
         """Have the cache hold every image, even one that this picture reads only the analysis of."""
         frames = Frames(self, workshop.cache, threading.Event())
         for time, image in self._images.items():
-            if image.bounds == self._canvas:
-                frames.frame(self.times.index(time))  # The shot's own entry, so that the pixels are counted once.
+            if self._is_as_given(image):
+                frames.frame(bisect_left(self.times, time))  # The shot's own entry, so that pixels are counted once.
             else:
                 workshop.cache.get(("host", image.name), lambda: image.pixels)  # noqa: B023
+
+
+def _part(picture: Picture, window: Window) -> Picture:
+    return picture[window.y : window.y + window.height, window.x : window.x + window.width]

@@ -35,7 +35,8 @@ class Clock:
         # A Frame curve gives the times itself, so with no Input Range there is no start to line up.
         self._shift = 0 if self.first == -MAX_FRAME else self.first - self._start
         self.frame = node.frame + self._shift
-        half = node["shutter"] / 2
+        # Vectors lead to the output frames on both sides.
+        self._half = half = 1 if node["result"] == "vectors" else node["shutter"] / 2
         self._opens, self._closes = math.floor(node.frame - half), math.ceil(node.frame + half)
 
     def _input_range(self) -> tuple[int, int]:
@@ -109,7 +110,7 @@ class Clock:
         return self._map(self._read(self._name, start, self._start + span, self._shift, lift))
 
     def _while_open(self, name: str, lift: int = 0) -> Curve:
-        if self._node["shutter"]:
+        if self._half:
             return self._read(name, self._opens, self._closes, self._shift, lift)
         return constant(self._node[name], lift)
 

@@ -39,6 +39,9 @@ class Box(NamedTuple):
     def seen_from(self, outer: "Box") -> Window:
         return Window(self.left - outer.left, outer.top - self.top, *self.size)
 
+    def within(self, outer: "Box") -> "Box":
+        return Box(*map(max, self[:2], outer[:2]), *map(min, self[2:], outer[2:]))
+
     def canonical(self, pixel_aspect: float) -> tuple[float, ...]:
         return self.left * pixel_aspect, self.bottom, self.right * pixel_aspect, self.top
 

@@ -1,16 +1,25 @@
 """A node's parameters and its host's ways, as a request states them."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
-from v3_plugin.engine.parameters import BY_NAME, Parameter, Type
+from v3_plugin.engine.parameters import BY_NAME, MATTE_CHANNELS, Parameter, Type, shifted
 from v3_plugin.engine.protocol import Message
 from v3_plugin.errors import SettingsError
-from v3_plugin.source import Role, default_roles
-from v3_plugin.timing import format_number
+from v3_plugin.source import Role, Transfer, default_roles
+from v3_plugin.timing import FrameList, format_number
 
 RGBA = default_roles(4)
 _ROLES = {"colour": RGBA, "data": (Role.DATA,) * 4, "IDs": (Role.ID,) * 4}
+
+
+@lru_cache(16)
+def _light_of(name: str) -> tuple[bool, Transfer | None]:
+    from v3_plugin.media.colour import named
+
+    space = named(name)
+    return space.linear, None if space.linear or space.srgb_curve else space
 
 
 class Node:
@@ -59,9 +68,29 @@ class Node:
         """Frame numbers that the user typed, as the plug-in sees them."""
         return [self[name] + self["time_offset"] for name in names]
 
+    def host_list(self, name: str) -> FrameList:
+        """A list of frames that the user typed, as the plug-in sees them."""
+        try:
+            typed = FrameList.parse(self[name])
+        except SettingsError as error:
+            raise SettingsError(f"{BY_NAME[name].label}: {error}") from error
+        return shifted(typed, self["time_offset"])
+
+    def light(self) -> tuple[bool, Transfer | None]:
+        """A `Layout`'s `linear` and `curve`."""
+        if name := self["input_space"].strip():
+            return _light_of(name)
+        return self._in_nuke if self["encoding"] == "auto" else self["encoding"] == "linear", None
+
     @property
-    def linear(self) -> bool:
-        return self._in_nuke if self["encoding"] == "auto" else bool(self["encoding"] == "linear")
+    def clips(self) -> list[str]:
+        """Those that a picture reads."""
+        used = {
+            "Motion": self["use_motion"],
+            "Matte": self["use_matte"] and MATTE_CHANNELS[self["matte_channel"]][0] == "Matte",
+            "Vectors": self["use_vectors"],
+        }
+        return ["Source", *(clip for clip, is_used in used.items() if is_used)]
 
     @property
     def roles(self) -> tuple[Role, ...]:

@@ -14,12 +14,11 @@ from v3_plugin.engine.conversation import Conversation, Fields, Lane
 from v3_plugin.errors import SettingsError
 from v3_plugin.field.model import Model, load_model
 from v3_plugin.render import Renderer
-from v3_plugin.settings import Settings
-from v3_plugin.shot import Shot
+from v3_plugin.render.layers import layer_names
 from v3_plugin.shot.cache import Cache
-from v3_plugin.source import Picture, Source
-from v3_plugin.timing import Number, TimeMap
-from v3_plugin.view import Window, check_size
+from v3_plugin.source import Picture
+from v3_plugin.timing import Number
+from v3_plugin.view import check_size
 
 _ABORT_POLL_SECONDS = 0.02
 
@@ -72,23 +71,18 @@ class Workshop:
             self._cores.release()
 
     def draw(
-        self,
-        conversation: Conversation,
-        sources: tuple[Source, Source | None],
-        settings: Settings,
-        time_map: TimeMap,
-        frame: Number,
-        window: Window | None,
+        self, conversation: Conversation, renderer: Renderer, frame: Number, gains: Sequence[tuple[int, float]] = ()
     ) -> Fields:
-        """Make an output frame of a source and its motion clip in shared memory. Call it in one's `turn`."""
-        source, motion = sources
-        model = own_model(settings.model)
-        with Shot(
-            source, quality=settings.quality, device=settings.device, model=model, motion=motion, cache=self.cache
-        ) as shot:
-            conversation.on_abort(shot.abort)
-            renderer = Renderer(settings, time_map, shot, window)
-            width, height = renderer.window[2:]
-            check_size(width, height, "The output")
-            out = renderer.picture(frame, self.shared(conversation, (height, width, len(source.layout.roles))))
-            return {"shape": out.shape, "device": shot.device}
+        """Make an output frame in shared memory. Call it in one's `turn`.
+
+        With `gains`, the result has only those channels of the picture and its added layers, so multiplied.
+        """
+        shot, (width, height) = renderer.shot, renderer.window[2:]
+        conversation.on_abort(shot.abort)
+        check_size(width, height, "The output")
+        channels = len(gains) or len(shot.layout.roles) + len(layer_names(renderer.settings))
+        out = self.shared(conversation, (height, width, channels))
+        picture = renderer.picture(frame, None if gains else out)
+        for place, (channel, gain) in enumerate(gains):
+            out[..., place] = picture[..., channel] * gain
+        return {"shape": out.shape, "device": shot.device}

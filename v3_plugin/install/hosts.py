@@ -101,6 +101,7 @@ class Nuke(Host):
         if user_ofx.is_relative_to(Path.home()):
             user_ofx = "~" / user_ofx.relative_to(Path.home())
         paths = {"python": sys.executable, "v3": str(program("v3")), "user_ofx": str(user_ofx)}
+        paths |= {"engine": str(program("v3-engine")), "package": str(Path(__file__).parents[1])}  # For the panel.
         return {**_shipped("nuke/V3"), "paths.json": json.dumps(paths, indent=1).encode()}
 
     def searched(self) -> list[Path]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 import re
 import subprocess
 import tempfile
@@ -13,11 +12,9 @@ from typing import Any
 
 import nuke
 
-from v3_nuke import timing
-from v3_nuke.outside import Problem, ask, last_line, recorded, start
+from v3_nuke import exchange, inputs, timing
+from v3_nuke.outside import Problem, ask_afresh, last_line, literal, recorded, start
 
-_STEADY = ("method", "shutter", "center", "sizing", "scale", "quality", "device")
-_WHOLE = ("frames_first", "frames_last", "size_width", "size_height")
 _POLL_SECONDS = 0.1
 
 
@@ -28,16 +25,18 @@ def render(group: nuke.Group) -> nuke.Node | None:
         folder = _new_version(parent, group.name())
         try:
             with tempfile.TemporaryDirectory(prefix="source-", dir=folder) as scratch:
-                job = _job(group, scratch)
-                source, result = Path(scratch, "source.####.exr"), folder / f"{group.name()}.####.exr"
-                command = [recorded("v3"), "render", str(source), str(result), *job["flags"]]
-                finished = _write_source(group, source) and _run(command, folder, job["frames"])
+                clips = {clip: Path(scratch, f"{clip.lower()}.####.exr") for clip in _clips(group)}
+                settings, result = str(Path(scratch, "settings.json")), folder / f"{group.name()}.####.exr"
+                job = _job(group, clips, settings)
+                command = [recorded("v3"), "render", str(clips["Source"]), str(result), "--settings", settings]
+                written = all(_write(group, clip, pattern, job["runs"]) for clip, pattern in clips.items())
+                finished = written and _run(command, folder, job["frames"])
         finally:
             with suppress(OSError):  # It stays if any frame was finished.
                 folder.rmdir()
     except OSError as error:
         raise Problem(f"{parent} cannot be written ({error.strerror}); choose another Render Folder.") from error
-    return _add_read(group, result, *job["frames"]) if finished else None
+    return inputs.add_read(group, result, *job["frames"], timing.whole(group, "frames_first")) if finished else None
 
 
 def _render_folder(group: nuke.Group) -> Path:
@@ -61,39 +60,31 @@ def _new_version(parent: Path, name: str) -> Path:
     return folder
 
 
-def _job(group: nuke.Group, scratch: str) -> dict[str, Any]:
-    knobs = {**timing.timing_knobs(group), **{name: timing.whole(group, name) for name in _WHOLE}}
-    first, last = knobs["frames_first"], knobs["frames_last"]
-    for name in _STEADY:
-        knob = group[name]
-        if knob.isAnimated() and any(knob.getValueAt(n) != knob.getValueAt(first) for n in range(first, last + 1)):
-            raise Problem(f"{knob.label()} cannot change during a render to disk; remove its animation.")
-        knobs[name] = knob.value()
-    source_format = group.input(0).format()
-    knobs["center"] = knobs["center"][0] / source_format.width(), knobs["center"][1] / source_format.height()
-    knobs["model"] = group["model"].evaluate()
-    margin = math.ceil(knobs["shutter"] / 2)
-    curves = {
-        timing.CURVES[knobs["timing"]]: timing.timing_curve(group, first - margin, last + margin),
-        "zoom": timing.sample(group["zoom"], first - margin, last + margin),
-    }
-    return ask("flags", knobs=knobs, curves=curves, scratch=scratch)
+def _clips(group: nuke.Group) -> list[str]:
+    used = {"Source": True, "Matte": inputs.has_matte(group), "Vectors": inputs.connected(group, "Vectors")}
+    return [clip for clip, is_used in used.items() if is_used]
 
 
-def _literal(path: Path) -> str:
-    """Nuke runs what a file name has in brackets as Tcl, and wants forward slashes on every system."""
-    return re.sub(r"[\\\[$]", r"\\\g<0>", path.as_posix())
+def _job(group: nuke.Group, clips: dict[str, Path], path: str) -> dict[str, Any]:
+    for label in exchange.animated(group):
+        raise Problem(f"{label} cannot change during a render to disk; remove its animation.")
+    if inputs.lacking(group):
+        raise Problem(inputs.lacking(group))
+    files = {clip.lower(): str(pattern) for clip, pattern in clips.items()}
+    knobs = {**exchange.knobs(group), **files, "use_frames": True}
+    return ask_afresh("save", knobs=knobs, curves=exchange.curves(group), path=path)
 
 
-def _write_source(group: nuke.Group, pattern: Path) -> bool:
-    write, proxy = group.node("WriteSource"), nuke.root()["proxy"]
+def _write(group: nuke.Group, clip: str, pattern: Path, runs: list[list[int]]) -> bool:
+    write, proxy = group.node(f"Write{clip}"), nuke.root()["proxy"]
     was_proxy = proxy.value()
     # Left on and named, it would also run whenever the artist renders all Write nodes.
-    write["file"].setValue(_literal(pattern))
+    write["file"].setValue(literal(pattern))
     write["disable"].setValue(False)
     proxy.setValue(False)
     try:
-        nuke.execute(write, timing.whole(group, "input_range_first"), timing.whole(group, "input_range_last"))
+        for first, last in runs:  # Bad Frames need not exist.
+            nuke.execute(write, first, last)
     except RuntimeError as error:
         if str(error).startswith("Cancelled"):
             return False
@@ -124,15 +115,3 @@ def _run(command: list[str], folder: Path, frames: list[int]) -> bool:
             log.seek(0)
             raise Problem(last_line(log.read()) or "`v3 render` was killed; free some memory and try again.")
     return True
-
-
-def _add_read(group: nuke.Group, pattern: Path, first: int, last: int) -> nuke.Node:
-    with group.parent():
-        read = nuke.nodes.Read(xpos=group.xpos() + 120, ypos=group.ypos())
-    read["file"].setValue(_literal(pattern))
-    for name, value in {"first": first, "last": last, "origfirst": first, "origlast": last, "raw": True}.items():
-        read[name].setValue(value)
-    if timing.whole(group, "frames_first") != first:
-        read["frame_mode"].setValue("start at")
-        read["frame"].setValue(str(timing.whole(group, "frames_first")))
-    return read

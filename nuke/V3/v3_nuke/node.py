@@ -6,12 +6,15 @@ Saved scripts call `pressed`, `knob_changed` and `script_changed`, so those name
 from __future__ import annotations
 
 import html
-from typing import Callable
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any, Callable
 
 import nuke
 
-from v3_nuke import disk, layers, timing
-from v3_nuke.outside import Problem, ask, forget_answers
+from v3_nuke import disk, exchange, inputs, layers, timing
+from v3_nuke.outside import Problem, ask, ask_afresh, forget_answers
 
 PLUGIN_CLASS = "OFXorg.v3plugin.retimezoom_v1"
 _LIVE, _DISK = "V3", "V3_Render"
@@ -22,8 +25,10 @@ _WATCHED = [
     "sizing",
     "use_frames",
     "use_first_output_frame",
-    "model",
-    "model_version",
+    "matte_channel",
+    "write_vectors",
+    "write_confidence",
+    *layers.TEXTS,
 ]
 
 
@@ -32,6 +37,11 @@ def add_menu() -> None:
     if not nuke.env["nc"]:  # Non-commercial loads no OpenFX.
         menu.addCommand("V3", lambda: _showing_problems(create, _LIVE))
     menu.addCommand("V3 Render", lambda: _showing_problems(create, _DISK))
+    if sys.version_info >= (3, 11) and importlib.util.find_spec("PySide6"):  # Nuke 16.
+        from nukescripts import panels
+
+        widget = "__import__('importlib').import_module('v3_nuke.dock').Dock"
+        panels.registerWidgetAsPanel(widget, "V3 Timeline", "org.v3plugin.timeline")
 
 
 def create(gizmo: str = _LIVE) -> nuke.Group:
@@ -59,6 +69,8 @@ def pressed(group: nuke.Group, button: str) -> None:
         "update_layers": update,
         "update_model_version": _use_installed_model,
         "render": render,
+        "import_settings": _choose_import,
+        "export_settings": _choose_export,
     }
     forget_answers()
     _showing_problems(actions[button], group)
@@ -69,6 +81,60 @@ def render(group: nuke.Group) -> nuke.Node | None:
     _source(group)
     update(group)
     return disk.render(group)
+
+
+def export_settings(group: nuke.Group, path: str) -> list[str]:
+    """Write a file for `v3 render --settings`. Returns notes on what it does not carry over."""
+    _source(group)
+    update(group)
+    knobs, notes = exchange.describe(group)
+    first = ask_afresh("save", knobs=knobs, curves=exchange.curves(group), path=str(path))["frames"][0]
+    if first != knobs["frames_first"]:
+        notes.append(f"This node's frame {knobs['frames_first']} is frame {first} of `v3 render`.")
+    return notes
+
+
+def import_settings(group: nuke.Group, path: str) -> list[str]:
+    """Set the knobs from a settings file, as one step to undo. Returns notes on what is not carried over."""
+    notes = take_settings(group, ask_afresh("load", path=str(path)))
+    return notes + exchange.describe(group)[1]
+
+
+def take_settings(group: nuke.Group, text: str, since: str | None = None) -> list[str]:
+    """`text` is a settings file's. With `since`, another, only the knobs on which the two differ are set."""
+    _source(group)
+    undo = nuke.Undo()
+    undo.begin("V3 settings")
+    try:
+        _update_inside(group)
+        knobs = exchange.describe(group)[0]
+        reply: dict[str, Any] = ask("knob_values", knobs=knobs, text=text, since=since)
+        exchange.apply(group, reply["values"], knobs["offset"])
+        if "model_version" in reply["values"]:  # Or a new Model would be taken for a reason to replace it.
+            layers.pass_texts_in(group)
+        update(group)
+    finally:
+        undo.end()
+    return reply["notes"]
+
+
+def is_v3(node: nuke.Node) -> bool:
+    return "v3_kind" in node.knobs()
+
+
+def _choose_import(group: nuke.Group) -> None:
+    path = nuke.getFilename("Import V3 settings", "*.json")
+    _tell(import_settings(group, path) if path else [])
+
+
+def _choose_export(group: nuke.Group) -> None:
+    path = nuke.getFilename("Export V3 settings", "*.json", type="save")
+    _tell(export_settings(group, path if Path(path).suffix else f"{path}.json") if path else [])
+
+
+def _tell(notes: list[str]) -> None:
+    if notes:
+        nuke.message("<br>".join(map(_plain, notes)))
 
 
 def _plugin_loads() -> bool:
@@ -118,6 +184,7 @@ def _update_inside(group: nuke.Group) -> None:
     if group.input(0) and not group["use_input_range"].value():
         _fill_in(group)
     _show_what_applies(group)
+    inputs.pass_matte_channel_in(group)
     if _is_live(group):
         if group.input(0) and not layers.are_current(group):
             layers.rebuild(group)
@@ -134,6 +201,8 @@ def _show_what_applies(group: nuke.Group) -> None:
     group["first_output_frame"].setEnabled(bool(group["use_first_output_frame"].value()))
     for name in ("frames_first", "frames_last"):
         group[name].setEnabled(bool(group["use_frames"].value()))
+    if {"encoding", "input_space"} <= set(group.knobs()):
+        group["encoding"].setEnabled(not group["input_space"].value().strip())
 
 
 def knob_changed(group: nuke.Group, name: str) -> None:
@@ -158,7 +227,7 @@ def script_changed(group: nuke.Group) -> None:
         timing.update(group)
         if _is_live(group) and not layers.are_current(group):
             raise Problem("The layers upstream have changed; press Update Layers.")
-        _notify(group, "")
+        _notify(group, inputs.lacking(group))
     except Problem as problem:
         _notify(group, str(problem))
     finally:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import lru_cache
@@ -40,6 +42,23 @@ def reveal_plugin() -> None:
         os.environ["OFX_PLUGIN_PATH"] = separator.join([*listed, folder])
 
 
+def import_v3() -> None:
+    """Make V3's own package importable, and none of those beside it, which are built for another Python."""
+    if "v3_plugin" in sys.modules:
+        return
+    first = Path(recorded("package"), "__init__.py")
+    if not first.is_file():
+        raise Problem(f"V3 is no longer in {first.parent}; run `v3 install nuke` again.")
+    spec = importlib.util.spec_from_file_location("v3_plugin", first)
+    sys.modules["v3_plugin"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["v3_plugin"])
+
+
+def literal(path: Path) -> str:
+    """Nuke runs what a file name has in brackets as Tcl, and wants forward slashes on every system."""
+    return re.sub(r"[\\\[$]", r"\\\g<0>", path.as_posix())
+
+
 def start(command: list[str], **streams: Any) -> subprocess.Popen[bytes]:  # noqa: ANN401
     environment = {name: value for name, value in os.environ.items() if not name.startswith(_NUKES_OWN)}
     no_console = getattr(subprocess, "CREATE_NO_WINDOW", 0)
@@ -55,7 +74,16 @@ def last_line(output: bytes) -> str:
 
 def ask(question: str, **arguments: object) -> Any:  # noqa: ANN401
     """Call the function `question` of v3_answers.py."""
-    reply = json.loads(_reply(json.dumps([question, arguments])))
+    return _answer(_reply(json.dumps([question, arguments])))
+
+
+def ask_afresh(question: str, **arguments: object) -> Any:  # noqa: ANN401
+    """For a question that reads or writes a file."""
+    return _answer(_reply.__wrapped__(json.dumps([question, arguments])))
+
+
+def _answer(text: str) -> Any:  # noqa: ANN401
+    reply = json.loads(text)
     if "problem" in reply:
         raise Problem(reply["problem"])
     return reply["answer"]

@@ -58,7 +58,7 @@ void check_interest(Node& node, Bag& in, double time) {
   if (act(node, "OfxImageEffectActionGetRegionsOfInterest", &in, &out) != ofx::OK) return;
   const ofx::RectD wanted = rectangle(out, "OfxImageClipPropRoI_Source");
   Clip& source = node.clips.at("Source");
-  for (time = source.needed[0]; time <= source.needed[1]; ++time) {
+  for (time = source.needed[0]; time <= source.needed.back(); ++time) {
     bool found;
     const ofx::RectD all = region_of(source, time, found);
     if (found && (wanted.x1 > all.x1 || wanted.y1 > all.y1 || wanted.x2 < all.x2 || wanted.y2 < all.y2))
@@ -95,7 +95,12 @@ std::shared_ptr<Picture> render(Node& node, double time, int& status) {
   for (auto& [name, clip] : node.clips) {
     const std::string property = "OfxImageClipPropFrameRange_" + name;
     clip.needed = {time, time};
-    if (needed.values.count(property)) clip.needed = {needed.get<double>(property, 0), needed.get<double>(property, 1)};
+    if (!needed.values.count(property)) continue;
+    clip.needed.clear();
+    for (const auto& end : needed.values.at(property)) {
+      clip.needed.push_back(std::get<double>(end));
+      session.note("needed\t" + name + "\t" + std::to_string(clip.needed.back()));
+    }
   }
   if (session.mode != Mode::Resolve) check_interest(node, in, time);
 

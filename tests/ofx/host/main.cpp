@@ -48,7 +48,7 @@ void make_node() {
     const auto& values = param.properties.values;
     if (param.type == "OfxParamTypeString")
       param.text = param.properties.get<std::string>("OfxParamPropDefault");
-    else if (param.type != "OfxParamTypePushButton")
+    else if (param.type != "OfxParamTypePushButton" && param.type != "OfxParamTypeGroup")
       for (std::size_t index = 0; index < values.at("OfxParamPropDefault").size(); ++index)
         param.numbers.push_back(number_in(param.properties, "OfxParamPropDefault", index));
   }
@@ -127,7 +127,7 @@ void list_parameters() {
     const Param& param = current->params.at(name);
     std::ostringstream line;
     line.precision(17);
-    line << "parameter\t" << name << "\t" << param.type << "\t" << param.text;
+    line << (param.type == "OfxParamTypeGroup" ? "group\t" : "parameter\t") << name << "\t" << param.type << "\t" << param.text;
     for (double number : param.numbers) line << number << " ";
     for (const auto& [property, values] : param.properties.values) {
       line << "\t" << property << "=";

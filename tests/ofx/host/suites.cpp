@@ -47,7 +47,10 @@ struct Lent : Bag {
 std::shared_ptr<Picture> picture_of(Clip& clip, double time) {
   if (clip.name == "Output") return clip.node->output;
   if (time != std::floor(time)) violation("a fetch at a fractional time");
-  if (time < clip.needed.at(0) || time > clip.needed.at(1)) violation("a fetch outside the frames needed");
+  bool is_needed = false;
+  for (std::size_t pair = 0; pair < clip.needed.size(); pair += 2)
+    is_needed |= clip.needed[pair] <= time && time <= clip.needed.at(pair + 1);
+  if (!is_needed) violation("a fetch outside the frames needed");
   ++clip.node->fetches;
   session.note("fetch\t" + clip.name + "\t" + std::to_string(static_cast<int>(time)));
   int status;
