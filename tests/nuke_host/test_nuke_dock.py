@@ -61,7 +61,7 @@ def test_nodes_in_between_are_named_and_another_node_takes_the_panel_over(nuke, 
     dot.setInput(0, grade)
     first = add_node(nuke, dot)
     dock.look()
-    assert dock.notes.text() == "The file is taken without Grade1."
+    assert dock.notes.text() == "V3 reads the file itself, so this leaves out Grade1."
     second = add_node(nuke, read)
     dock.look()
     nuke.selected = grade

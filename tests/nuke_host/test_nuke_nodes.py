@@ -254,6 +254,7 @@ def test_through_the_built_plugin_every_layer_is_as_v3_render_makes_it(nuke, hos
 
 def test_layers_share_the_matte_and_the_cuts_and_gain_vectors_and_confidence(nuke, host, tmp_path):
     layers = ["depth.Z", "N.x", "N.y", "N.z", "mask.a", "forward.u", "forward.v"]
+    layers += ["spec.red", "spec.green", "spec.blue"]
     live, disk = (drop(nuke, command, last=1007, layers=layers) for command in ("V3", "V3 Render"))
     for node in (live, disk):
         node.input(0).frames = {n: {**one, "mask.a": one["mask.a"] // 900} for n, one in node.input(0).frames.items()}

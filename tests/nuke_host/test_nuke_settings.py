@@ -136,7 +136,7 @@ def test_what_cannot_be_carried_over_is_named(nuke, tmp_path):
         node.setInput(index, grade)
     nuke.edit(node, detail={1001: 0, 1004: 1}, input_space="ACEScct")
     told = press(nuke, node, "export_settings", path)
-    for part in ("without Grade1", "Motion input is left", "Matte input is left", "Detail is animated", "is raw"):
+    for part in ("out Grade1", "Motion input is left", "Matte input is left", "Detail is animated", "is raw"):
         assert part in told
     assert load_settings(path).input_space is None
 

@@ -58,13 +58,15 @@ def test_each_control_changes_the_picture_as_in_v3_render(host, control, beside,
     assert not np.array_equal(before, expected)
 
 
-@pytest.mark.parametrize("match", [0, 1])
-def test_match_texture_is_as_in_v3_render(nuke, match):
-    grainy = REEL + np.random.default_rng(1).normal(0, 0.02, REEL.shape).astype(np.float32)
+def test_match_texture_is_as_in_v3_render(nuke):
+    grainy, pictures = REEL + np.random.default_rng(1).normal(0, 0.02, REEL.shape).astype(np.float32), []
     nuke.load(grainy, FIRST)
-    nuke.set(speed=0.25, match=match)
-    expected = v3_render(grainy, FIRST, "--speed", 0.25, "--frames", 1031, *flags_of({"match": match}))
-    assert_array_equal(shown(nuke, 1031), expected[1031])
+    for match in (0, 1):
+        nuke.set(speed=0.25, match=match)
+        pictures.append(shown(nuke, 1031))
+        expected = v3_render(grainy, FIRST, "--speed", 0.25, "--frames", 1031, *flags_of({"match": match}))
+        assert_array_equal(pictures[-1], expected[1031])
+    assert not np.array_equal(*pictures)
 
 
 _LISTS = st.sampled_from(["", "1001", "1004", "1006-1007", "1003,1009-1010", "1012"])
@@ -138,6 +140,7 @@ def test_a_matte_clip_is_as_a_matte_file(node_in, tmp_path, mode):
     host.set(**TRIMMED, use_matte=1, matte_channel="green")
     matte = "--matte", write_frames(tmp_path, "matte", mattes, FIRST), "--matte-channel", "G"
     assert_array_equal(shown(host, 1016), v3_render(REEL, FIRST, *HALF, "--frames", 1016, *matte)[1016])
+    assert not np.array_equal(shown(host, 1016), v3_render(REEL, FIRST, *HALF, "--frames", 1016)[1016])
 
 
 def test_the_sources_alpha_is_a_matte_where_there_is_no_second_clip(node_in):

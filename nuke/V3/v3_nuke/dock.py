@@ -26,10 +26,13 @@ class Dock(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.panel, self.notes = Panel(self, engine=recorded("engine"), hosted=True), theme.Line()
+        self.setPalette(theme.palette())
+        self.setAutoFillBackground(True)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self.panel, 1)
-        layout.addWidget(self.notes)
+        layout.addLayout(theme.row(self.notes, margins=(12, 0, 14, 6)))
+        layout.setSpacing(0)
         self._name = ""  # Not the node itself, which may be deleted.
         self._seen: object = None
         self._subject: tuple[str, str] | None = None

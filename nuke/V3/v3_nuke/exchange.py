@@ -69,7 +69,7 @@ def describe(group: nuke.Group) -> tuple[dict[str, Any], list[str]]:
     values.update(offset=file.offset if file else 0, first=source.firstFrame(), last=source.lastFrame(), rate=rate)
     notes = [f"{label} is animated, and only its present value is taken." for label in animated(group)]
     if file and file.between:
-        notes.append(f"The file is taken without {', '.join(file.between)}.")
+        notes.append(f"V3 reads the file itself, so this leaves out {', '.join(file.between)}.")
     if file and file.converted:  # Input Space is then about other pixels than the file's.
         values["converted"] = True
         if values.pop("input_space", "") or not file.path.lower().endswith(".exr"):
