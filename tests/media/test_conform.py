@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from v3_plugin.errors import SettingsError
-from v3_plugin.media.timecode import Timecode
 from v3_plugin.render.job import render_files
 from v3_plugin.settings import Settings
+from v3_plugin.timing.timecode import Timecode
 
 FILM = Fraction(24000, 1001)
 RATES = st.sampled_from([FILM, Fraction(24), Fraction(25), Fraction(30000, 1001), Fraction(60)])

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from v3_plugin.errors import MediaError
 from v3_plugin.media import decoder, open_footage
-from v3_plugin.media.timecode import Timecode
 from v3_plugin.render.job import render_files
 from v3_plugin.settings import Settings
+from v3_plugin.timing.timecode import Timecode
 
 LONG_GOP = {"codec": "libx264", "options": {"g": "24", "bf": "3", "qp": "4", "x264-params": "open-gop=1:scenecut=0"}}
 NTSC = Fraction(24000, 1001)

@@ -12,9 +12,9 @@ import numpy as np
 from v3_plugin.errors import MediaError
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.spaces import Space
-from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture
 from v3_plugin.timing import FrameList
+from v3_plugin.timing.timecode import Timecode
 
 DEFAULT_RATE = Fraction(24)
 

@@ -15,9 +15,9 @@ from v3_plugin.media.formats import depth_for
 from v3_plugin.media.planes import BT601, BT709, BT2020, FULL_RANGE, LUMA_WEIGHTS, RGB, Coding, guess_matrix
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.spaces import UNTAGGED, from_video_tags
-from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, default_roles
 from v3_plugin.timing import FrameList, exact_rate
+from v3_plugin.timing.timecode import Timecode
 
 # FFmpeg's chroma locations: left, centre, top left and top.
 SITINGS = {1: (True, False), 2: (False, False), 3: (True, True), 4: (False, True)}

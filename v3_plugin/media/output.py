@@ -15,9 +15,9 @@ from v3_plugin.media.channels import Conversion
 from v3_plugin.media.footage import DEFAULT_RATE, Footage
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.spaces import SRGB, Space
-from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Picture
 from v3_plugin.staging import remove_leftovers
+from v3_plugin.timing.timecode import Timecode
 from v3_plugin.view import Window, scaled_size
 
 

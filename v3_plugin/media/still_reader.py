@@ -16,9 +16,9 @@ from v3_plugin.media.formats import EXR, STILL_FORMATS, TIFF
 from v3_plugin.media.sequences import Pattern
 from v3_plugin.media.still_files import opened
 from v3_plugin.media.still_tags import space_of
-from v3_plugin.media.timecode import Timecode
 from v3_plugin.source import Layout, Picture, Role, default_roles
 from v3_plugin.timing import FrameList, exact_rate
+from v3_plugin.timing.timecode import Timecode
 from v3_plugin.view import Window
 
 UINT_SCALE = 2.0**32

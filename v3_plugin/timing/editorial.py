@@ -13,10 +13,11 @@ from typing import NamedTuple
 from v3_plugin.errors import SettingsError
 from v3_plugin.timing.curve import INSTANT, Curve
 from v3_plugin.timing.edl import read_edl
-from v3_plugin.timing.event import TIMELINE_SUFFIXES, Event, Plate, timecode_frames
+from v3_plugin.timing.event import TIMELINE_SUFFIXES, Event, Plate
 from v3_plugin.timing.frame_list import FrameList
 from v3_plugin.timing.number import Number, format_number
 from v3_plugin.timing.text_file import text_of
+from v3_plugin.timing.timecode import timecode_frames
 
 MAX_TIMELINE_BYTES = 64 * 2**20
 REVERSAL_ENDS = ("in", "out")

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 
 from v3_plugin.errors import SettingsError
-from v3_plugin.timing.event import Event, Timeline, steady, timecode_frames
+from v3_plugin.timing.event import Event, Timeline, steady
 from v3_plugin.timing.number import parse_number
+from v3_plugin.timing.timecode import timecode_frames
 
 _TIMECODE = r"\d\d?[:;.]\d\d[:;.]\d\d[:;.,]\d\d"
 _EDIT = re.compile(

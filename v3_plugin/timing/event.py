@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from fractions import Fraction
 
-from v3_plugin.errors import SettingsError
 from v3_plugin.timing.curve import Curve
 from v3_plugin.timing.number import Number
 
@@ -70,16 +69,3 @@ def steady(start: Number, speed: Number, length: int) -> Curve:
 def from_far_end(start: Number, speed: Number, length: int) -> Curve:
     """The times of a reversal whose source range starts at `start`, and which so begins on that range's last frame."""
     return steady(max(start, start - speed * length - 1), speed, length)
-
-
-def timecode_frames(timecode: str, rate: Fraction) -> int:
-    """Frames since midnight. A semicolon marks drop-frame."""
-    hours, minutes, seconds, frames = map(int, timecode.replace(";", ":").split(":"))
-    second = round(rate)
-    if max(minutes, seconds) > 59 or frames >= second:
-        raise SettingsError(
-            f"{timecode} is not a timecode at {float(rate):.5g} fps; correct it, or give a sequence's --input-fps."
-        )
-    minutes += 60 * hours
-    dropped = second // 15 * (minutes - minutes // 10) if ";" in timecode and second % 30 == 0 else 0
-    return (60 * minutes + seconds) * second + frames - dropped

@@ -9,9 +9,10 @@ import opentimelineio as otio  # type: ignore[import-untyped]
 from opentimelineio.opentime import RationalTime, TimeRange  # type: ignore[import-untyped]
 
 from v3_plugin.errors import SettingsError
-from v3_plugin.timing.event import Plate, timecode_frames
+from v3_plugin.timing.event import Plate
 from v3_plugin.timing.number import Number
 from v3_plugin.timing.otio_reader import OWN_KEY
+from v3_plugin.timing.timecode import timecode_frames
 
 MAX_CLIPS = 10_000
 
