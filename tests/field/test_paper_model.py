@@ -88,6 +88,16 @@ def test_recurrence_carries_each_end_of_a_window_to_the_other():
         assert torch.autograd.grad(latents[0, near].square().sum(), frames, retain_graph=True)[0][0, far].any()
 
 
+def test_working_clips_out_again_changes_no_gradient():
+    network, gradients = loud_network(replace(TINY, depth=3)).requires_grad_(), []
+    frames, flows = torch.rand(1, 4, 8, 8, 3), torch.rand(1, 2, 3, 8, 8, 2)
+    for recomputes in (True, False):
+        for refine in network.passes:
+            refine.recomputes = recomputes
+        gradients += torch.autograd.grad(network(frames, flows).square().sum(), network.shallow.fuse.weight)
+    assert torch.equal(*gradients)
+
+
 def test_a_file_holds_the_whole_model_and_a_damaged_one_is_refused(tmp_path):
     model, path = PaperNetwork.untrained(TINY, 0).to_model(), tmp_path / "paper.safetensors"
     path.write_bytes(model.to_bytes())

@@ -155,6 +155,13 @@ def test_two_processes_train_as_one_does(footage, tmp_path):
     assert torch.allclose(one["network/head.weight"], two["network/head.weight"], atol=1e-5)
 
 
+def test_a_frame_that_a_worker_cannot_read_gets_one_line(footage):
+    trainer = Trainer(QUICK, FootageTakes(footage, QUICK), 0, Team(torch.device("cpu")), workers=1)
+    (footage / "valid/c/4.png").write_bytes(b"damaged")
+    with pytest.raises(MediaError, match=r"\A.*4\.png.*\Z"):
+        trainer.validate()
+
+
 def test_training_on_generated_shots_raises_the_score_on_unseen_ones(photos):
     recipe = RECIPES["paper-small"]._replace(shape=replace(TINY, width=16), steps=50, patch=12, warm_up=3, checks=4)
     trainer = Trainer(recipe, GeneratedTakes(photos, recipe), 0, Team(torch.device("cpu")))

@@ -71,8 +71,8 @@ def _train_paper(args: argparse.Namespace, **options: Any) -> Path | None:  # no
 
     changes = {name: value for name in ("steps", "batch", "stride", "check_every") if (value := getattr(args, name))}
     recipe, workers = RECIPES[args.recipe]._replace(**changes), args.workers
-    if recipe.generated and args.stride:
-        raise SettingsError(f"The recipe {args.recipe} reads no footage; leave out --stride.")
+    if recipe.generated and (args.stride or workers):
+        raise SettingsError(f"The recipe {args.recipe} reads no footage; leave out --stride and --workers.")
     if workers is None:
         cores = core_count() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
         workers = 0 if recipe.generated else max(0, min(FOOTAGE_WORKERS, cores - 1))

@@ -49,11 +49,11 @@ class WindowLayer(nn.Module):
         self.position = nn.Parameter(torch.zeros(shape.heads, 2 * frames - 1, 2 * self.side - 1, 2 * self.side - 1))
 
     def _position_bias(self) -> Tensor:
-        """Heads x tokens x tokens. A negative distance indexes from the end."""
+        """1 x heads x tokens x tokens, as fused attention takes it. A negative distance indexes from the end."""
         sizes = self.frames, self.side, self.side
         places = torch.cartesian_prod(*(torch.arange(size, device=self.position.device) for size in sizes))
         time, y, x = (places[:, None] - places).unbind(-1)
-        return self.position[:, time, y, x]
+        return self.position[None, :, time, y, x]
 
     def forward(self, features: Tensor) -> Tensor:
         rows, columns, side, shift = *features.shape[2:4], self.side, self.shift

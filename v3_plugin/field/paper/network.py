@@ -1,12 +1,14 @@
 """The paper's model in torch: RVRT (Liang et al. 2022), the head, and the shared frequencies."""
 
 import math
-from functools import lru_cache
+import operator
+from functools import lru_cache, partial
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from v3_plugin.field.model import Model
 from v3_plugin.field.network import fast_dtype
@@ -28,13 +30,16 @@ class Pass(nn.Module):
     def __init__(self, shape: PaperShape, earlier: int) -> None:
         super().__init__()
         self.align, self.refine = Alignment(shape), Stage(shape, (earlier + 1) * shape.width, shape.depth, CLIP)
+        self.recomputes = shape.depth > 2
+        """A deep pass works each clip out again for its gradients, and so holds one clip's activations, not all."""
 
     def forward(self, earlier: list[Tensor], flows: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         clips = list(zip(*(features.split(CLIP, 1) for features in earlier), strict=True))
-        refined, moved = [self.refine(*clips[0], torch.zeros_like(clips[0][0]))], []
+        run = partial(checkpoint, use_reentrant=False) if self.recomputes and torch.is_grad_enabled() else operator.call
+        refined, moved = [run(self.refine, *clips[0], torch.zeros_like(clips[0][0]))], []
         for last, clip, flow in zip(clips[:-1], clips[1:], flows, strict=True):
-            aligned, flow = self.align(clip[-1], last[-1], refined[-1], flow)
-            refined.append(aligned + self.refine(*clip, aligned))
+            aligned, flow = run(self.align, clip[-1], last[-1], refined[-1], flow)
+            refined.append(aligned + run(self.refine, *clip, aligned))
             moved.append(flow)
         return torch.cat(refined, 1), moved
 
@@ -120,7 +125,7 @@ def encode(model: Model[PaperShape], frames: Plane, device: Device) -> Tensor:
 
 def working_bytes(shape: PaperShape, frames: int, voxels: int) -> int:
     """About the most that `encode` holds: every pass's features, and one clip's attention."""
-    attention = max(CLIP * shape.points * 4 * HEAD_WIDTH, 3 * frames * shape.window**2)
+    attention = CLIP * shape.points * 6 * HEAD_WIDTH
     return 4 * voxels * (3 * frames * (shape.passes + 1) * shape.width + shape.heads * attention)
 
 

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader, Dataset, default_collate
 
-from v3_plugin.errors import ModelError
+from v3_plugin.errors import ModelError, V3Error
 from v3_plugin.field.paper.network import PaperNetwork
 from v3_plugin.field.paper.reference import Lattice, field_values
 from v3_plugin.training.paper.examples import Example, Take, make_example
@@ -24,11 +24,19 @@ class Takes(Protocol):
     def take(self, rng: np.random.Generator, seed: int, number: int, validating: bool) -> Take: ...
 
 
-class Examples(Dataset[Example]):
+class Examples(Dataset[Example | V3Error]):
     def __init__(self, takes: Takes, recipe: Recipe, seed: int, validating: bool) -> None:
         self._takes, self._recipe, self._seed, self._validating = takes, recipe, seed, validating
 
-    def __getitem__(self, number: int) -> Example:
+    def __getitem__(self, numbers: list[int]) -> Example | V3Error:
+        """The examples as one. An error is returned, since a worker would bury its message in a traceback."""
+        try:
+            joined: Example = default_collate([self._example(number) for number in numbers])
+        except V3Error as error:
+            return error
+        return joined
+
+    def _example(self, number: int) -> Example:
         rng = np.random.default_rng((self._seed, number, self._validating))
         return make_example(self._takes.take(rng, self._seed, number, self._validating), self._recipe, rng)
 
@@ -65,9 +73,12 @@ class Trainer:
     def _load(self, chunks: Iterator[list[int]], validating: bool) -> Iterator[Example]:
         examples = Examples(self._takes, self.recipe, self._seed, validating)
         context = "spawn" if self._workers else None  # Decoders' threads do not survive a fork.
-        loader = DataLoader(examples, batch_sampler=chunks, num_workers=self._workers, multiprocessing_context=context)
+        loader = DataLoader(examples, None, sampler=chunks, num_workers=self._workers, multiprocessing_context=context)
         device = self._team.device
-        for inputs, lattice, wanted in loader:
+        for batch in loader:
+            if isinstance(batch, V3Error):
+                raise batch
+            inputs, lattice, wanted = batch
             on_device = Lattice(*(part.to(device) for part in lattice))
             yield Example([part.to(device) for part in inputs], on_device, wanted.to(device))
 
