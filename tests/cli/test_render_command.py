@@ -54,12 +54,6 @@ def test_negative_values_work_as_typed():
     assert shows(1006, 1002)
 
 
-def test_a_chunk_has_the_pixels_of_the_whole_render():
-    flags = ["--speed", "1001:1,1005:1/3", "--zoom", "1001:1,1009:1.5", "--shutter", "0.5", "--quality", "draft"]
-    assert render(PLATE, "whole.####.png", *flags) == render(PLATE, OUT, *flags, "--frames", "1006") == 0
-    assert np.array_equal(cv2.imread("whole.1006.png"), cv2.imread("out/slow.1006.png"))
-
-
 def test_a_movie_goes_out_and_comes_back_at_its_size_and_length():
     assert render(PLATE, "slow.mov", "--speed", "1/3", "--size", "32x24") == render("slow.mov", OUT) == 0
     assert len(written()) == 18

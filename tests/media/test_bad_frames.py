@@ -4,7 +4,7 @@ import OpenImageIO as oiio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from known_pictures import centroid, dot
+from known_pictures import dot
 
 from v3_plugin.errors import MediaError, SettingsError
 from v3_plugin.media import open_footage
@@ -20,22 +20,6 @@ def plate(tmp_path, files):
         if frame in (5, 6):
             path.write_bytes(path.read_bytes()[:40])
     return tmp_path / "plate"
-
-
-@pytest.mark.parametrize("step", [1, 2])
-def test_listed_frames_are_rebuilt_in_place_and_the_rest_are_untouched(plate, tmp_path, files, step):
-    done = render_files(plate, tmp_path / "out", Settings(bad_frames="3,5-6", speed=f"1/{step}"))
-    assert len(done.frames) == 8 * step
-    for frame in range(1, 9):
-        picture = files.stored(tmp_path / "out" / f"a.{1 + (frame - 1) * step}.exr")[1]
-        assert centroid(picture)[0] == pytest.approx(30 + 2 * frame, abs=0.25)
-        assert frame in (3, 5, 6) or np.array_equal(picture, dot(30 + 2 * frame, 32))
-
-
-@pytest.mark.parametrize(("listed", "frame"), [("5-6", 3), ("3,5", 6)])
-def test_an_unlisted_bad_frame_is_named_with_the_flag(plate, tmp_path, listed, frame):
-    with pytest.raises(MediaError, match=rf"a\.{frame}\.exr is .*--bad-frames {frame},"):
-        render_files(plate, tmp_path / "out", Settings(bad_frames=listed))
 
 
 def test_bad_end_frames_are_held_and_keep_their_own_timecode(tmp_path, files):

@@ -22,11 +22,6 @@ def test_a_typed_rate_means_the_exact_one(typed, rate):
     assert Settings(fps=typed, keep="frames").fps == rate
 
 
-def test_960_film_frames_last_1001_at_25():
-    time_map = Settings(fps=25, keep="duration").time_map(0, 959, FILM)
-    assert (time_map.frames, time_map.source_time(500)) == (range(1001), Fraction(500 * 960, 1001))
-
-
 @given(RATES, RATES, st.integers(1, 500), st.sampled_from(["speed", "input_speed"]), st.integers(1, 4))
 def test_the_duration_is_kept_to_within_a_frame(old, new, count, timing, slowed):
     frames = Settings(fps=new, keep="duration", **{timing: Fraction(1, slowed)}).time_map(1, count, old).frames

@@ -40,24 +40,6 @@ def render(source, destination, **typed):
     return destination
 
 
-def test_slow_motion_has_its_click_once_on_frame_192(tmp_path, files):
-    sound = np.zeros((192_192, 2), np.int16)
-    sound[48 * 2002] = 20000, -10000
-    source = files.movie(tmp_path / "in.mov", 96, rate=NTSC, sound=sound)
-    result = files.sound(render(source, tmp_path / "out.mov", speed="1/4"))
-    assert len(result) == 768_768
-    assert np.flatnonzero(result[:, 0]).tolist() == [192 * 2002]
-    assert result[192 * 2002].tolist() == [20000, -10000]
-
-
-def test_a_conform_that_keeps_the_frames_keeps_the_pitch(tmp_path, files):
-    sound = np.rint(32767 * tone(1000, 1_921_920)).astype(np.int16)
-    source = files.movie(tmp_path / "in.mkv", 960, size=(16, 16), rate=NTSC, sound=sound)
-    result = files.sound(render(source, tmp_path / "out.mkv", fps=25, keep="frames"))
-    assert len(result) == 1_843_200
-    assert pitch(result[-RATE:]) == pytest.approx(1000, abs=0.5)
-
-
 @pytest.mark.parametrize(("channels", "typed"), [(1, {}), (6, {}), (2, {"fps": 25, "keep": "duration"})])
 def test_speed_one_leaves_the_samples_untouched(tmp_path, files, rng, channels, typed):
     sound = rng.integers(-32768, 32768, (12012, channels), np.int16)

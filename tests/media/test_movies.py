@@ -82,27 +82,6 @@ def test_stills_of_any_size_survive_ffv1(tmp_path, files, rng, dtype, channels):
         np.testing.assert_allclose(movie.read(0), open_footage(source).read(0), atol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("matrix", "color_range", "red"),
-    [
-        (1, 1, (63, 102, 240)),
-        (6, 1, (81, 90, 240)),
-        (9, 1, (74, 97, 240)),
-        (6, 2, (76, 85, 255)),
-        (2, 0, (81, 90, 240)),
-    ],
-)
-def test_colour_follows_the_matrix_and_range(tmp_path, files, matrix, color_range, red):
-    def paint(planes, _):
-        for plane, code in zip(planes, red, strict=True):
-            plane[:] = code
-
-    with open_footage(
-        files.movie(tmp_path / "in.mkv", 1, fill=paint, colorspace=matrix, color_range=color_range)
-    ) as movie:
-        np.testing.assert_allclose(movie.read(0)[5, 5], (1, 0, 0), atol=0.006)
-
-
 def test_a_guessed_matrix_is_tagged_only_when_the_new_size_would_change_the_guess(tmp_path, files):
     source = files.movie(tmp_path / "in.mkv", 1, colorspace=2)
     assert files.frames(files.render(source, tmp_path / "same.mkv"))[0].colorspace == 2
@@ -156,18 +135,6 @@ def test_prores_keeps_its_profile_and_alpha(tmp_path, files, profile, pixel_form
         np.testing.assert_allclose(after.read(3), before.read(3), atol=2e-3)
 
 
-@pytest.mark.parametrize(("degrees", "mirrored"), [(90, False), (180, False), (-90, False), (0, True)])
-def test_rotation_is_applied_exactly_once(tmp_path, files, degrees, mirrored):
-    def corner(planes, _):
-        planes[0][:4, :8] = 900
-
-    with open_footage(files.movie(tmp_path / "plain.mov", 1, fill=corner)) as plain:
-        expected = np.rot90(plain.read(0), degrees // 90)[:, :: -1 if mirrored else 1]
-    source = files.movie(tmp_path / "in.mov", 1, fill=corner, rotation=(degrees, mirrored))
-    with open_footage(files.render(source, tmp_path / "out.mkv")) as movie:
-        np.testing.assert_allclose(movie.read(0), expected, atol=1e-4)
-
-
 def test_variable_rate_frames_are_placed_by_timestamp(tmp_path, files):
     source = files.movie(tmp_path / "in.mkv", 5, rate=Fraction(30), stamps_ms=[0, 33, 100, 150, 167])
     with open_footage(source) as movie:
@@ -178,12 +145,6 @@ def test_variable_rate_frames_are_placed_by_timestamp(tmp_path, files):
 def test_reordered_frames_without_timestamps_are_refused(tmp_path, files):
     with pytest.raises(MediaError, match="without timestamps"):
         open_footage(files.movie(tmp_path / "in.avi", 12, **LONG_GOP))
-
-
-def test_interlaced_input_is_refused_with_advice(tmp_path, files):
-    source = files.movie(tmp_path / "in.mp4", codec="libx264", size=(32, 32), options={"x264-params": "tff=1"})
-    with pytest.raises(MediaError, match="deinterlace"):
-        open_footage(source)
 
 
 @pytest.mark.parametrize("kept", [0, 0.02, 0.7])

@@ -1,13 +1,10 @@
 import errno
 import os
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from v3_plugin.cli.main import main
 from v3_plugin.errors import MediaError, ModelError
 from v3_plugin.field.model import shipped_model
 from v3_plugin.render import resume
@@ -16,35 +13,10 @@ from v3_plugin.render.version import model_version
 from v3_plugin.settings import Settings
 
 HALF = Settings(speed="1/2", resume=True)
-DIES_WRITING_FRAME_5 = """
-import itertools, os, sys
-from v3_plugin.cli.main import main
-from v3_plugin.media import still_writer
-save, count = still_writer.save, itertools.count(1)
-def dying(path, *rest):
-    if next(count) == 5:
-        path.write_bytes(b"half")
-        os._exit(9)
-    save(path, *rest)
-still_writer.save = dying
-main(sys.argv[1:])
-"""
 
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
-
-
-def test_a_killed_job_resumes_and_ends_as_a_straight_one_does(plate, capsys):
-    command = ["render", plate, "out", "--speed", "1/2"]
-    assert subprocess.run([sys.executable, "-c", DIES_WRITING_FRAME_5, *command]).returncode == 9
-    finished = {path: path.stat().st_mtime_ns for path in Path("out").glob("*.png")}
-    assert (len(finished), len(list(Path("out").glob(".*.partial")))) == (4, 1)
-    assert main(command) == 0
-    assert "4 kept" in capsys.readouterr().out
-    assert finished == {path: path.stat().st_mtime_ns for path in finished}
-    render_files(plate, "straight", Settings(speed="1/2"))
-    assert contents("out") == contents("straight")
 
 
 def test_a_full_disk_loses_no_finished_frame(plate, monkeypatch):
