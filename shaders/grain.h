@@ -10,12 +10,14 @@ enum { PICK, SNAP, PICK_AT, SNAP_AT };
 const float PICK_RAMP = 0.05f, SNAP_RAMP = 0.06f;  // of the time between frames, and of a pixel
 
 struct Weave {
-  const float* calm;     // 2 frames x rows x columns x (pick, snap), each from 0 to 1
+  const float* calm;  // 2 frames x rows x columns x (how far the frames agree, from 0 to 1; squared slope over grain)
   const float* offsets;  // from `resolve`
   float* grain;          // rows x columns x 4
   int columns, rows;
   float cells_per_pixel_x, cells_per_pixel_y;
-  float period;  // of the pattern, in cells
+  float period;    // of the pattern, in cells
+  float snap;      // how far this grain needs whole offsets
+  float enlarged;  // 0 to 1. What aliases is much like grain, but is detail when enlarged, so less counts as flat.
 };
 
 // Rises from 0 to 1 and falls again once in each unit, so its values are evenly spread.
@@ -34,8 +36,9 @@ V3_INLINE void weave(const Weave& a, int column, int row) {
   const float* later = a.calm + (((Int64)at[3] + a.rows) * a.columns + (int)at[2]) * 2;
   Float4 place = home * (1 / a.period), sway = triangle(place * Float4{0.23f, 0.61f, 0.53f, 0.29f});
   Float4 steps = triangle(place + 0.45f * Float4{sway[1] + sway[3], sway[0] + sway[2], 0, 0});
-  store4(a.grain + cell * 4,
-         Float4{lesser(earlier[0], later[0]), lesser(earlier[1], later[1]), steps[0], 0.2f + 0.6f * steps[1]});
+  float flat = clamp(2 - 1.25f * (1 + 5 * a.enlarged) * greater(earlier[1], later[1]), 0.0f, 1.0f);
+  float pick = lesser(earlier[0], later[0]) * mix(1.0f, flat, a.enlarged);
+  store4(a.grain + cell * 4, Float4{pick, a.snap * flat, steps[0], 0.2f + 0.6f * steps[1]});
 }
 
 // The later frame's share at a place, where an even mix would give it `share`.

@@ -13,7 +13,8 @@ struct Carry {
   float* offsets;      // rows x columns x 4
   int columns, rows;
   float cells_per_pixel_x, cells_per_pixel_y;
-  float share;  // of the way from the earlier frame to the later
+  float share;     // of the way from the earlier frame to the later
+  float gains[2];  // on each frame's trust
 };
 
 struct Travel {
@@ -26,7 +27,7 @@ V3_INLINE Travel travel(const Carry& a, int side, int column, int row) {
   float gone = side ? 1 - a.share : a.share;
   float x = gone * (path[0] + (gone - 1) * path[2]), y = gone * (path[1] + (gone - 1) * path[3]);
   Float4 ends = side ? Float4{path[0], path[1], 0, 0} : Float4{0, 0, path[0], path[1]};
-  return {ends - Float4{x, y, x, y}, x, y, path[4] * (1 - gone)};
+  return {ends - Float4{x, y, x, y}, x, y, path[4] * (1 - gone) * (side ? a.gains[1] : a.gains[0])};
 }
 
 V3_INLINE Int64* sums_at(const Carry& a, int column, int row) {

@@ -16,10 +16,11 @@ struct Side {
   Field field;
 };
 
-// How one layer moves. Both are grids of rows x columns x 4.
+// How one layer moves. All are grids of rows x columns x 4.
 struct Motion {
   const float* offsets;  // from `resolve`; null: nothing moves
   const float* grain;    // from `weave`; null: an even mix
+  const float* weights;  // how well each frame shows the content, in the first two of four; null: equally
 };
 
 struct Sample {
@@ -75,13 +76,24 @@ struct Place {
   float field_gain;
 };
 
+// Where one frame shows the content less well than the other, its share goes to the other.
+V3_INLINE Place reweighted(Place p, float earlier, float later) {
+  float even = p.even_share * later / ((1 - p.even_share) * earlier + p.even_share * later);
+  return {p.at, clamp(even + (p.share - p.even_share) * lesser(earlier, later), 0.0f, 1.0f), even, p.field_gain};
+}
+
 V3_INLINE Place moved(const Sample& a, Motion motion, Float4 home) {
   if (!motion.offsets) return {home, a.share, a.share, 1};
   Cell cell = cell_at(a, home);
   Float4 offsets = grid_at(a, motion.offsets, cell);
-  if (!motion.grain) return {home + offsets, a.share, a.share, 1};
-  Float4 grain = grid_at(a, motion.grain, cell);
-  return {home + snapped(grain, offsets), picked_share(grain, a.share), a.share, 1 - a.field_yield * grain[PICK]};
+  Place p = {home + offsets, a.share, a.share, 1};
+  if (motion.grain) {
+    Float4 grain = grid_at(a, motion.grain, cell);
+    p = {home + snapped(grain, offsets), picked_share(grain, a.share), a.share, 1 - a.field_yield * grain[PICK]};
+  }
+  if (!motion.weights) return p;
+  Float4 weights = grid_at(a, motion.weights, cell);
+  return reweighted(p, weights[0], weights[1]);
 }
 
 // Most pixels lie well inside both frames and are not reduced, and the code for them tests for nothing else.
@@ -175,12 +187,6 @@ V3_INLINE float cover_at(const Sample& a, const unsigned char* mask, float x, fl
   const unsigned char* p = mask + (Int64)top * a.width + left;
   Float4 corners = {(float)p[0], (float)p[right], (float)p[below], (float)p[below + right]};
   return lesser(sum4(greater(corners - 1.0f, all4(0)) * tent_weights(x - left, y - top)) * (1 / 252.9f), 1.0f);
-}
-
-// Where one frame shows the content less well than the other, its share goes to the other.
-V3_INLINE Place reweighted(Place p, float earlier, float later) {
-  float even = p.even_share * later / ((1 - p.even_share) * earlier + p.even_share * later);
-  return {p.at, clamp(even + (p.share - p.even_share) * lesser(earlier, later), 0.0f, 1.0f), even, p.field_gain};
 }
 
 V3_INLINE Place moved_on_frame(const Sample& a, Motion motion, Float4 home) {

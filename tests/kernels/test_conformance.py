@@ -11,7 +11,7 @@ from v3_plugin.field import reference
 from v3_plugin.kernels.cpu import Cpu
 from v3_plugin.kernels.field import TABLE_STEPS, Basis, Detail, Optics, tabulate
 from v3_plugin.kernels.paths import carry
-from v3_plugin.kernels.sample import Motion, Side, sample
+from v3_plugin.kernels.sample import Motion, Movement, Side, sample
 from v3_plugin.kernels.shutter import Treatment, average
 from v3_plugin.transfer import from_linear, to_linear
 from v3_plugin.view import View
@@ -55,7 +55,7 @@ class Case:
             sides[index] = Side(sides[index].pixels, Detail(voxels, basis, optics, table))
         out = device.empty((self.view.height, self.view.width, self.pixels.shape[3]), np.float32)
         offsets = device.upload(self.offsets) if moving else None
-        sample(device, sides, self.view, out, back=Motion(offsets), share=self.share, slack=self.slack)
+        sample(device, sides, self.view, out, Movement(Motion(offsets)), share=self.share, slack=self.slack)
         return fetch(device, out)
 
     def expected(self, field):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from v3_plugin.kernels.grain import weave
-from v3_plugin.kernels.sample import Motion, Side, sample
+from v3_plugin.kernels.sample import Motion, Movement, Side, sample
 from v3_plugin.kernels.still import CHANGED, SAME, SAME_EDGE, compare
 from v3_plugin.motion.layers import kernel_mask
 from v3_plugin.view import View
@@ -26,17 +26,17 @@ def steady(device, *offsets):
     return device.upload(np.tile(np.float32(offsets), (32, 48, 1)))
 
 
-def drawn(device, frames=FRAMES, mask=None, **options):
+def drawn(device, frames=FRAMES, mask=None, share=0, **movement):
     out = device.empty(frames[0].shape, np.float32)
     sides = [Side(device.upload(frame), mask=mask) for frame in frames]
-    sample(device, sides, View(96, 64), out, **options)
+    sample(device, sides, View(96, 64), out, Movement(**movement), share=share)
     return fetch(device, out)
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.75])
 def test_calm_places_are_copied_from_one_frame_and_each_frame_has_its_share_of_them(device, share):
     offsets = steady(device, -1.1, 0, 1.9, 0)
-    grain = weave(device, device.upload(np.ones((2, 32, 48, 2), np.float32)), offsets, (96, 64), 1)
+    grain = weave(device, device.upload(np.tile(np.float32([1, 0]), (2, 32, 48, 1))), offsets, (96, 64), 1, 0)
     picture = drawn(device, back=Motion(offsets, grain), share=share)
     earlier, later = (
         np.isclose(picture, np.roll(frame, shift, 1), atol=1e-5).all(2)[INSIDE].mean()

@@ -16,7 +16,7 @@ class SideArgument(Structure):
 
 
 class MotionArgument(Structure):
-    _fields_ = fields((c_void_p, "offsets grain"))
+    _fields_ = fields((c_void_p, "offsets grain weights"))
 
 
 class SampleArgument(Structure):
@@ -41,9 +41,22 @@ class Side(NamedTuple):
 class Motion(NamedTuple):
     offsets: DeviceArray | None = None
     grain: DeviceArray | None = None
+    weights: DeviceArray | None = None
 
 
 STILL = Motion()
+
+
+class Movement(NamedTuple):
+    """How two frames are brought to a time between them. What the sides' masks cover moves as `front`."""
+
+    back: Motion = STILL
+    front: Motion = STILL
+    crisp: float = 0.0
+    field_yield: float = 0.0
+
+
+UNMOVED = Movement()
 
 
 def sample(
@@ -51,17 +64,15 @@ def sample(
     sides: Sequence[Side],
     view: View,
     out: DeviceArray,
+    movement: Movement = UNMOVED,
     *,
-    back: Motion = STILL,
-    front: Motion = STILL,
     share: float = 0.0,
     slack: float = 0.0,
-    crisp: float = 0.0,
-    field_yield: float = 0.0,
     copied: DeviceArray | None = None,
     grainy: DeviceArray | None = None,
 ) -> None:
-    """Fill `out` with the view of one frame, or of the mix of two. What the sides' masks cover moves as `front`."""
+    """Fill `out` with the view of one frame, or of the mix of two."""
+    back, front, crisp, field_yield = movement
     address = partial(address_of, device)
     a = SampleArgument(
         side_count=len(sides), share=share, slack=slack, crisp=crisp, field_yield=field_yield, out=address(out)

@@ -23,6 +23,7 @@ class FlowSettings(NamedTuple):
     patch_stride: int
     iterations: int
     refinements: int
+    learned_step: bool = False
 
     def sizes(self, width: int, height: int) -> tuple[tuple[int, int], tuple[int, int]]:
         """The size at which flow is estimated, and that of the grid on which it is kept."""
@@ -46,10 +47,10 @@ def length(vectors: Plane) -> Plane:
     return np.abs(vectors.view(np.complex64)[..., 0])
 
 
-def follow(plane: Plane, flow: Plane) -> Plane:
+def follow(plane: Plane, flow: Plane, interpolation: int = cv2.INTER_LINEAR) -> Plane:
     """`plane` at the end of each vector."""
     x, y = coordinates(Window(0, 0, flow.shape[1], flow.shape[0]))
-    return look_up(plane, x + flow[..., 0], y + flow[..., 1])
+    return look_up(plane, x + flow[..., 0], y + flow[..., 1], interpolation)
 
 
 def scale_vectors(vectors: Plane, x: float, y: float) -> Plane:

@@ -66,14 +66,7 @@ def _grain_by_level(levels: Plane, deviations: Plane) -> tuple[Plane, Plane]:
     return np.array([levels[band].mean() for band in bands]), np.minimum(grain, min(STRONGEST, 4 * np.median(grain)))
 
 
-def _below_one(squared: Plane) -> Plane:
-    """1 for a measure well below 1, and 0 for one well above."""
-    return np.clip(2 - 1.25 * squared, 0, 1)
-
-
-def _calm(
-    guides: Sequence[Plane], links: tuple[Link, Link], width: int, levels: Plane, grain: Plane, snap: float
-) -> Plane:
+def _calm(guides: Sequence[Plane], links: tuple[Link, Link], width: int, levels: Plane, grain: Plane) -> Plane:
     grid = links[0].flow.shape[1::-1]
     step, cell = width / guides[0].shape[1], width / grid[0]
     if step == 1:  # Nothing has averaged the grain out yet.
@@ -86,8 +79,8 @@ def _calm(
         drift = cv2.blur(difference, (1 + 2 * round(DRIFT_RADIUS / cell),) * 2) / DRIFT
         misfit = blur(difference * difference, max(1, 2 / cell)) / MISFIT**2
         x, y = (cv2.Sobel(guides[side], cv2.CV_32F, *order, scale=1 / (8 * step * SLOPE)) for order in ((1, 0), (0, 1)))
-        calm[side, ..., 0] = _below_one(np.maximum(misfit, drift * drift))
-        calm[side, ..., 1] = snap * _below_one(blur(reduce(x * x + y * y, grid), 1) * per_grain * per_grain)
+        calm[side, ..., 0] = np.clip(2 - 1.25 * np.maximum(misfit, drift * drift), 0, 1)
+        calm[side, ..., 1] = blur(reduce(x * x + y * y, grid), 1) * per_grain * per_grain
     return calm
 
 
@@ -106,6 +99,4 @@ def measure_texture(guides: Sequence[Plane], reduced: Sequence[Plane], links: tu
         return Texture(crisp=crisp)
     fineness = np.median((roughness / (deviations + 1e-20))[deviations > FAINTEST])
     coarseness = float(np.clip(WHITE_ROUGHNESS / (fineness + 1e-6), 1, 4))
-    # Interpolation does little harm to soft grain, in which the seams of rounded offsets would show.
-    snap = float(np.clip(4 / coarseness - 1, 0, 1))
-    return Texture(_calm(reduced, links, guides[0].shape[1], levels, grain, snap), coarseness, crisp)
+    return Texture(_calm(reduced, links, guides[0].shape[1], levels, grain), coarseness, crisp)

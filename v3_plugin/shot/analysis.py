@@ -20,7 +20,7 @@ from v3_plugin.shot.frames import Frames
 FLOW_SETTINGS = {
     "draft": FlowSettings(full_size_pixels=16_000, patch_stride=4, iterations=12, refinements=0),
     "standard": FlowSettings(full_size_pixels=60_000, patch_stride=4, iterations=12, refinements=0),
-    "best": FlowSettings(full_size_pixels=100_000, patch_stride=2, iterations=16, refinements=3),
+    "best": FlowSettings(full_size_pixels=100_000, patch_stride=2, iterations=16, refinements=3, learned_step=True),
 }
 _ONE_SHOT = Controls(find_cuts=False)
 LayerOf = Callable[[Pair], Any]
@@ -62,6 +62,7 @@ class Analysis:
         self.frames, self.flow, self.device, self.matte, self._vectors = frames, flow, device, matte, vectors
         self.size = frames.layout.width, frames.layout.height
         self.flow_size, self.grid = flow.sizes(*self.size)
+        self.refines = flow.learned_step and vectors is None
         self.edit = Edit(frames, controls, partial(self.guide, size=self.flow_size), self.flow_size)
 
     def guide(self, index: int, size: tuple[int, int] | None = None) -> Plane:

@@ -8,9 +8,9 @@ from v3_plugin.kernels.align import Chain
 from v3_plugin.shot.analysis import Analysis
 
 
-def guide_of(analysis: Analysis, index: int) -> DeviceArray:
-    key = "guide", analysis.frames.names(index, index)
-    return analysis.frames.uploaded(key, analysis.device, partial(analysis.guide, index))
+def guide_of(analysis: Analysis, index: int, size: tuple[int, int] | None = None) -> DeviceArray:
+    key = "guide", size or analysis.size, analysis.frames.names(index, index)
+    return analysis.frames.uploaded(key, analysis.device, partial(analysis.guide, index, size))
 
 
 def _flow(analysis: Analysis, near: int, far: int) -> DeviceArray:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,22 +13,22 @@ from v3_plugin.field import psf
 from v3_plugin.field.model import Model
 from v3_plugin.kernels import Device, DeviceArray
 from v3_plugin.kernels.field import Basis, Detail, Optics, tabulate
-from v3_plugin.kernels.grain import weave
 from v3_plugin.kernels.paths import carry
-from v3_plugin.kernels.sample import STILL, Motion, Side, sample
+from v3_plugin.kernels.sample import UNMOVED, Side, sample
+from v3_plugin.kernels.shutter import Treatment, average
 from v3_plugin.motion.planes import Plane
 from v3_plugin.settings import METHODS
-from v3_plugin.shot.analysis import Analysis, Layer, Paths
+from v3_plugin.shot.analysis import Analysis
 from v3_plugin.shot.controls import Controls
 from v3_plugin.shot.edit import MOST_REPEATS, SNAP
 from v3_plugin.shot.frames import Frames
 from v3_plugin.shot.latents import Latents
+from v3_plugin.shot.motions import Movements, movements
 from v3_plugin.shot.prefetch import Prefetcher
 from v3_plugin.source import Role
 from v3_plugin.view import View
 
 TABLES_KEPT = 16
-ZOOM_FADE = 10
 
 
 class Moment(NamedTuple):
@@ -185,22 +185,6 @@ class Sampler:
         for index in moment.indices if encodes else ():
             start(self._latents.key(index), partial(self._voxels, moment, index, view))
 
-    def _motion(self, layer: Layer | None, share: float) -> Motion:
-        if layer is None:
-            return STILL
-        device, size, texture = self._analysis.device, self._analysis.size, layer.texture
-        offsets = carry(device, layer.paths, size, share)
-        if texture.calm is None or not self._controls.match:
-            return Motion(offsets)
-        return Motion(offsets, weave(device, texture.calm, offsets, size, texture.coarseness))
-
-    def _matching(self, paths: Paths, share: float, view: View) -> dict[str, float]:
-        """Zoomed, real frames are interpolated and given detail too, so neither makes them differ from made ones."""
-        unzoomed = max(1 - ZOOM_FADE * max(abs(view.step_x - 1), abs(view.step_y - 1)), 0)
-        between = min(16 * share * (1 - share), 1)
-        crisp = self._controls.match * paths.back.texture.crisp * unzoomed * between
-        return {"crisp": crisp, "field_yield": 1.0 if min(view.step_x, view.step_y) > 1 else unzoomed}
-
     def offsets(self, moment: Moment) -> Plane:
         """The grid of offsets into the moment's two frames, brought from the device: in source pixels, y down."""
         if not moment.moves:
@@ -211,20 +195,26 @@ class Sampler:
         analysis.device.download(carried, offsets)
         return offsets
 
-    def draw(self, moment: Moment, view: View, out: DeviceArray) -> None:
+    def draw(self, moment: Moment, view: View, out: DeviceArray, *, blurred: bool = False) -> None:
+        """`blurred` says that the picture is one of a shutter's, which hides what the learned step would mend."""
         device, strength = self._analysis.device, self._controls.detail
         self._prefetch(moment, view)
-        moving: dict[str, Any] = {}
-        slack = 0.0
-        sides = [Side(self._frames.on_device(index, device)) for index in moment.indices]
+        (guesses, masks), slack = Movements([UNMOVED]), 0.0
         if moment.moves:
-            paths = self._analysis.paths(moment.indices[0])
-            back, front = (self._motion(layer, moment.share) for layer in (paths.back, paths.front))
-            moving = {"back": back, "front": front, **self._matching(paths, moment.share, view)}
-            if paths.masks:
-                sides = [sides[end]._replace(mask=paths.masks[end]) for end in (0, -1)]
-        for side, optics in enumerate(self._optics(moment, view, sides[0].mask is not None)):
+            guesses, masks = movements(
+                self._analysis, moment.indices, moment.share, view, match=self._controls.match, refine=not blurred
+            )
+        sides = [Side(self._frames.on_device(index, device)) for index in moment.indices]
+        if masks:
+            sides = [sides[end]._replace(mask=masks[end]) for end in (0, -1)]
+        for side, optics in enumerate(self._optics(moment, view, bool(masks))):
             voxels = self._voxels(moment, moment.indices[side], view)
             sides[side] = sides[side]._replace(detail=Detail(voxels, *_tabled(device, self._model, optics, strength)))
             slack = psf.slack(optics) * min(strength, 1)
-        sample(device, sides, view, out, share=moment.share, slack=slack, **self._channels, **moving)
+        draw = partial(sample, device, sides, view, share=moment.share, slack=slack, **self._channels)
+        if len(guesses) == 1:
+            draw(out, movement=guesses[0])
+        else:
+            roles = self._frames.layout.roles
+            treatments = [Treatment.KEEP_LAST if role is Role.ID else Treatment.AVERAGE for role in roles]
+            average(device, [partial(draw, movement=guess) for guess in guesses], out, treatments)

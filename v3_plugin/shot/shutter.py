@@ -61,5 +61,7 @@ def expose(
     alpha = layout.roles.index(Role.ALPHA) if Role.ALPHA in layout.roles and not layout.linear else None
     if Role.ID in layout.roles and places[-1]:  # IDs are those of the frame's own time.
         places = _places(len(places) + 1)
-    draws = [partial(sampler.draw, sampler.moment(time, method), view) for time, view in map(shutter, places)]
+    draws = [
+        partial(sampler.draw, sampler.moment(time, method), view, blurred=True) for time, view in map(shutter, places)
+    ]
     average(device, draws, out, treatments, alpha, layout.curve)

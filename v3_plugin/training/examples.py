@@ -4,7 +4,6 @@ import math
 import threading
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -17,6 +16,7 @@ from v3_plugin.kernels.cpu import Cpu
 from v3_plugin.kernels.paths import carry
 from v3_plugin.kernels.voxels import GROUP_CHANNELS, terms_width, write_terms
 from v3_plugin.motion.flow import FlowSettings
+from v3_plugin.motion.guide import TOE
 from v3_plugin.motion.planes import Plane, cut
 from v3_plugin.shot.analysis import Analysis
 from v3_plugin.shot.arrays import ArraySource
@@ -25,7 +25,7 @@ from v3_plugin.shot.frames import Frames
 from v3_plugin.shot.neighbours import chains_of
 from v3_plugin.source import Picture, Role
 from v3_plugin.training.pictures import Pictures
-from v3_plugin.training.resize import reduce_to_bytes
+from v3_plugin.training.recording import Recording
 from v3_plugin.training.scenes import Scene
 from v3_plugin.view import Window
 
@@ -61,22 +61,6 @@ class Example(NamedTuple):
     """At one time between them."""
 
 
-def _record(scene: Scene, rng: np.random.Generator, times: range, side: int) -> tuple[list[Plane], list[Picture]]:
-    """The true frames, and the source as a camera or codec might deliver them at `side` pixels."""
-    truths = [scene.at(time) for time in times]
-    mode = "bilinear" if rng.random() < 0.08 else "bicubic"
-    frames: list[Plane] = [reduce_to_bytes(truth[..., None], side, side, mode) for truth in truths]
-    fault = rng.random()
-    if fault < 0.06:
-        grain = rng.uniform(0.003, 0.02)
-        frames = [frame + grain * rng.standard_normal(frame.shape, np.float32) for frame in frames]
-    elif fault < 0.14:
-        level = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))]
-        coded = (cv2.imencode(".jpg", np.rint(frame * 255).astype(np.uint8), level)[1] for frame in frames)
-        frames = [np.asarray(cv2.imdecode(data, cv2.IMREAD_GRAYSCALE), np.float32)[..., None] / 255 for data in coded]
-    return truths, frames
-
-
 def _channel_terms(device: Cpu, frame: Picture, guide: Plane, window: Window) -> Tensor:
     """Rows x columns x (gain, room above, room below) of a frame's one channel."""
     voxels = np.zeros((*guide.shape, terms_width(1)), np.uint16)
@@ -87,7 +71,7 @@ def _channel_terms(device: Cpu, frame: Picture, guide: Plane, window: Window) ->
 def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tuple[int, int]) -> Example:
     """The same seed always gives the same example."""
     rng = np.random.default_rng(seed)
-    plain_retime = shape.temporal and rng.random() < 0.25
+    plain_retime = shape.temporal and rng.random() < 0.12
     side = 96 if plain_retime else 72
     true_side = side if plain_retime else round(side * rng.uniform(*((1.2, 2.5) if rng.random() < 0.4 else (2.5, 4.6))))
     step = side / true_side
@@ -95,12 +79,19 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     scene = Scene(rng, pictures, true_side, speed / step)
     # Now and then the shot ends early, as every shot does somewhere.
     before, after = (int(rng.integers(shape.neighbours)) if rng.random() < 0.12 else shape.neighbours for _ in range(2))
-    truths, frames = _record(scene, rng, range(-before, after + 2), side)
+    recording = Recording.draw(rng)
+    if plain_retime:  # Its truth has the source's grain.
+        recording = recording._replace(grain=0, quality=0)
+    truths = [recording.truth(scene.at(time), side) for time in range(-before, after + 2)]
+    planes, truths = recording.record(rng, truths, side)
+    frames = [plane[..., None] for plane in planes]
 
     if rng.random() < 0.4:  # Large frames get coarser flow than one this small would.
         flow = flow._replace(full_size_pixels=side * side // 10)
     device = Cpu(threads=1)
-    analysis = Analysis(Frames(ArraySource(frames, 0, False), Cache(2**30), threading.Event()), flow, device)
+    analysis = Analysis(
+        Frames(ArraySource(frames, 0, bool(recording.stops)), Cache(2**30), threading.Event()), flow, device
+    )
     corner = (side - PATCH) // 2
     window, pair = Window(corner, corner, PATCH, PATCH), (before, before + 1)
     features = [
@@ -117,6 +108,8 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
 
     def points(at: Tensor, times: tuple[float, float], share: Tensor, truth: Plane) -> Points:
         share = share * ((at >= corner + 1) & (at <= corner + PATCH - 2)).all(2).all(0)
+        if recording.stops:  # Errors count as they would in the guide.
+            share = share / (5 * torch.from_numpy(truth + TOE))
         at = (at - corner).clamp(0, PATCH - 1)
         optics = [psf.optics(step, step, time, shape.temporal) for time in times]
         slack = torch.tensor([psf.slack(side) for side in optics])
@@ -135,5 +128,10 @@ def make_example(pictures: Pictures, shape: Shape, flow: FlowSettings, seed: tup
     time = rng.uniform(0.05, 0.95)
     offsets = carry(device, analysis.whole_paths(before), (side, side), time)
     at, later = reference.locate(at, (side, side), torch.from_numpy(offsets), time)
-    made = points(at, (time, time - 1), torch.stack([1 - later, later]), np.stack([scene.at(time)[y, x]] * 2))
+    made = points(
+        at,
+        (time, time - 1),
+        torch.stack([1 - later, later]),
+        np.stack([recording.truth(scene.at(time), side)[y, x]] * 2),
+    )
     return Example(torch.stack(features), pixels, torch.stack(terms), real, made)

@@ -24,6 +24,19 @@ def read_luma(path: Path) -> Plane:
     return picture
 
 
+def smooth_noise(rng: np.random.Generator, cells: int, side: int) -> Plane:
+    return cv2.resize(rng.standard_normal((cells, cells), np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
+
+
+def streaked(picture: Plane, travel: Plane) -> Plane:
+    """Blurred as by moving this far, in x and y, while the shutter is open. At most 16 pixels count."""
+    if (distance := float(np.hypot(*travel))) < 1.5:
+        return picture
+    shifts = np.linspace(-0.5, 0.5, min(int(distance / 1.5) + 1, 9))[:, None] * travel * min(1, 16 / distance)
+    size, edge = picture.shape[1::-1], cv2.BORDER_REPLICATE
+    return np.mean([cv2.warpAffine(picture, np.c_[np.eye(2), shift], size, borderMode=edge) for shift in shifts], 0)
+
+
 def _drawing(rng: np.random.Generator) -> Plane:
     """Overlapping shapes of all sizes, gratings and text, drawn large and reduced so that edges are as a lens makes."""
     side = 1280
