@@ -34,6 +34,18 @@ def test_a_title_and_a_letterbox_stay_as_they_are_over_a_pan(shot_of, line, widt
         assert psnr(picture, frames[quarter], 8) > 30
 
 
+@pytest.mark.parametrize("codec_noise", [0, 1.2 / 255])
+def test_a_whole_subtitle_stays_where_the_ground_moves_at_many_speeds(codec_noise):
+    rng, (y, x) = np.random.default_rng(0), np.mgrid[:270, :480].astype(np.float32)
+    ground, text = 0.8 * texture(600, 270), np.zeros((270, 480), np.uint8)
+    cv2.putText(text, "I never said that we would go.", (20, 200), cv2.FONT_HERSHEY_SIMPLEX, 0.9, 255, 2)
+    frames = [cv2.remap(ground, x + number * (3 + x / 40), y, cv2.INTER_CUBIC) for number in range(2)]
+    for frame in frames:
+        frame[text > 127] = 1
+        frame += rng.normal(0, codec_noise, (270, 480, 1))
+    assert Shot.from_arrays(frames).sample(0.5)[text > 127].min() > 0.95
+
+
 def test_a_tilt_brings_nothing_out_of_the_letterbox(shot_of):
     frames = [frame.transpose(1, 0, 2).copy() for frame in pan(range(0, 28, 4), 96, 128)]
     for frame in frames:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from v3_plugin.kernels.cpu import Cpu
-from v3_plugin.kernels.still import SAME_EDGE, compare
+from v3_plugin.kernels.still import CHANGED, SAME_EDGE, compare
 from v3_plugin.motion.flow import Link, length, scale_vectors
 from v3_plugin.motion.layers import widened
 from v3_plugin.motion.planes import Plane, reduce
@@ -20,7 +20,17 @@ BAR_PROBES, THICKEST_BAR = 48, 0.4
 LEAST_SPEED, LEAST_TEXTURE = 0.5, 0.02
 SQUARE, LEAST_IN_SQUARE, LEAST_SQUARES = 9, 10, 3
 """A title has several squares of this side, each with this many still edge pixels. Chance scatters them."""
-PASSING_SHARE = 0.25
+PASSED, PLAINLY_PASSED = 0.1, 0.25
+CODED_TOLERANCE, CODED_CONTRAST = 5 / 255, 0.16
+"""A title's stronger edges may change by as much as a codec changes them."""
+STILL_SHARE = 0.4
+"""Of the strong edges in a title's square. Something sharp that drifts slowly keeps fewer."""
+LEAST_STROKE, LEAST_ALONG = 8, 6
+"""The still edge pixels in a stroke, and in a square that carries a line of text on."""
+WORD_GAP, LONGEST_RUN = 0.05, 0.4
+"""In frame heights: the gap that a line leaps, and how far it goes on from where it was found."""
+MOST_UNWALLED = 0.5
+"""The share of a patch's rim that may be open to the moving picture, if it is the inside of a letter."""
 
 
 def _bar_depth(earlier: Plane, later: Plane) -> int:
@@ -71,11 +81,11 @@ def _change(guides: Sequence[Plane], x: Plane, y: Plane, flow: Plane | None = No
     return np.abs(guides[1].take(y * width + x) - own)
 
 
-def _is_passed(guides: Sequence[Plane], x: Plane, y: Plane, around: Plane) -> Plane:
-    """Whether the moving picture comes right up to each place, as it does to a title and not to a slow object."""
+def _passing(guides: Sequence[Plane], x: Plane, y: Plane, around: Plane) -> Plane:
+    """The share of each place that the moving picture fills, as it does round a title and not round a slow object."""
     across, down = (axis.ravel() for axis in np.meshgrid(*[np.arange(-SQUARE, SQUARE + 1, 2)] * 2))
     still, moved = (_change(guides, x[:, None] + across, y[:, None] + down, flow) for flow in (None, around))
-    return (still > np.maximum(4 * moved, 3 * TOLERANCE)).mean(1) > PASSING_SHARE
+    return (still > np.maximum(4 * moved, 3 * TOLERANCE)).mean(1)
 
 
 def find_titles(guides: Sequence[Plane], reduced_guide: Plane, link: Link, bars: Plane | None) -> Plane | None:
@@ -84,31 +94,88 @@ def find_titles(guides: Sequence[Plane], reduced_guide: Plane, link: Link, bars:
     flow = scale_vectors(link.flow, width / columns, height / rows)
     if (around := _surrounding(flow, link.trust, reduced_guide)) is None:
         return None
-    marks = compare(Cpu(threads=1), guides, TOLERANCE, CONTRAST)
-    if bars is not None:
-        marks &= ~bars
-    y, x = np.divmod(np.flatnonzero(marks == SAME_EDGE), width)
+
+    def marked(pair: Sequence[Plane], tolerance: float, contrast: float) -> Plane:
+        marks = compare(Cpu(threads=1), pair, tolerance, contrast)
+        return marks if bars is None else marks & ~bars
+
+    exact = marked(guides, TOLERANCE, CONTRAST) == SAME_EDGE
+    x, y = _against_motion(guides, exact, flow, around)
+    passing = _passing_squares(guides, _counts(x, y, exact.shape) >= LEAST_IN_SQUARE, around)
+    if (passing > PASSED).sum() < LEAST_SQUARES:
+        return None
+    coded = marked(guides, CODED_TOLERANCE, CODED_CONTRAST)
+    strong = marked([guides[0]] * 2, CODED_TOLERANCE, CODED_CONTRAST) == SAME_EDGE
+    steady = _in_squares(strong & (coded != CHANGED)) > STILL_SHARE * _in_squares(strong)
+    seeds = passing > np.where(steady, PASSED, PLAINLY_PASSED)
+    if (passing > PLAINLY_PASSED).sum() < LEAST_SQUARES and seeds.sum() < 2 * LEAST_SQUARES:
+        return None
+    # Chance often leaves one pixel within that tolerance, but seldom a patch.
+    same = cv2.morphologyEx((coded != CHANGED).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))) > 0
+    strokes = _along_lines(_strokes(exact | (same & (coded == SAME_EDGE))), seeds)
+    # Full stops and the thinnest letters are specks too, but they lie beside strokes or seeds.
+    near = cv2.dilate(strokes, np.ones((SQUARE, SQUARE))) | _round_squares(seeds, exact.shape)
+    strokes[y, x] |= near[y, x]
+    return widened(_filled(strokes, same))
+
+
+def _places(pixels: Plane) -> tuple[Plane, Plane]:
+    y, x = np.divmod(np.flatnonzero(pixels), pixels.shape[1])
+    return x, y
+
+
+def _counts(x: Plane, y: Plane, shape: tuple[int, ...]) -> Plane:
+    """How many of these places lie in each square."""
+    rows, columns = (side // SQUARE + 1 for side in shape)
+    return np.bincount(y // SQUARE * columns + x // SQUARE, minlength=rows * columns).reshape(rows, columns)
+
+
+def _in_squares(pixels: Plane) -> Plane:
+    return _counts(*_places(pixels), pixels.shape)
+
+
+def _round_squares(squares: Plane, shape: tuple[int, ...]) -> Plane:
+    """The pixels of these squares and of their neighbours."""
+    return widened(squares.astype(np.uint8)).repeat(SQUARE, 0).repeat(SQUARE, 1)[: shape[0], : shape[1]]
+
+
+def _against_motion(guides: Sequence[Plane], edges: Plane, flow: Plane, around: Plane) -> tuple[Plane, Plane]:
+    """Where the still edges are that the motion would have changed."""
+    x, y = _places(edges)
     # An edge that runs along the motion is still too, and so is a pattern that moves by its own period.
     for motion in (around, np.where(length(flow)[..., None] > 2, flow, around)):
         against = _change(guides, x, y, motion) > CONTRAST
-        y, x = y[against], x[against]
-    across = width // SQUARE + 1
-    dense = np.flatnonzero(np.bincount(y // SQUARE * across + x // SQUARE) >= LEAST_IN_SQUARE)
-    squares = np.stack(np.divmod(dense, across))
-    middles = squares * SQUARE + SQUARE // 2
-    squares = squares[:, _is_passed(guides, middles[1], middles[0], around)]
-    return _grown(marks, x, y, squares) if squares.shape[1] >= LEAST_SQUARES else None
+        x, y = x[against], y[against]
+    return x, y
 
 
-def _grown(marks: Plane, x: Plane, y: Plane, squares: Plane) -> Plane:
-    """The unchanged patches that hold such pixels close to these squares, as far as a thick letter or logo reaches."""
-    height, width = marks.shape
-    apart = np.ones((height // SQUARE + 1, width // SQUARE + 1), np.uint8)
-    apart[squares[0], squares[1]] = 0
-    distances = cv2.distanceTransform(apart, cv2.DIST_C, 3)
-    close = distances[y // SQUARE, x // SQUARE] <= 2
-    labels: Plane = cv2.connectedComponents(marks)[1]
-    chosen = np.zeros(labels.max() + 1, np.uint8)
-    chosen[labels[y[close], x[close]]] = 255
-    reach = (distances <= 2 + height / 10 / SQUARE).repeat(SQUARE, 0).repeat(SQUARE, 1)
-    return widened(chosen[labels] * reach[:height, :width])
+def _passing_squares(guides: Sequence[Plane], squares: Plane, around: Plane) -> Plane:
+    """`_passing` for each of these squares, and 0 for the rest."""
+    (x, y), shares = _places(squares), np.zeros(squares.shape)
+    shares[y, x] = _passing(guides, x * SQUARE + SQUARE // 2, y * SQUARE + SQUARE // 2, around)
+    return shares
+
+
+def _strokes(edges: Plane) -> Plane:
+    """Without the lone pixels that chance leaves unchanged all over a moving texture."""
+    labels: Plane = cv2.connectedComponents(edges.astype(np.uint8))[1]
+    return edges & (np.bincount(labels.ravel()) >= LEAST_STROKE)[labels]
+
+
+def _along_lines(edges: Plane, seeds: Plane) -> Plane:
+    """The edges that run on sideways from the seeds' squares, as the rest of a line of text does."""
+    run, gap = (round(share * len(edges) / SQUARE) for share in (LONGEST_RUN, WORD_GAP / 2))
+    near: Plane = cv2.dilate(seeds.astype(np.uint8), np.ones((5, 1 + 2 * run)))
+    busy = near & (seeds | (_in_squares(edges) >= LEAST_ALONG))
+    lines: Plane = cv2.connectedComponents(cv2.dilate(busy, np.ones((1, 3 + 2 * gap))))[1]
+    return edges & _round_squares(np.isin(lines, lines[seeds]), edges.shape)
+
+
+def _filled(edges: Plane, same: Plane) -> Plane:
+    """The edges, with the unchanged patches that they enclose: the insides of letters, but not a plain wall beside."""
+    inside = same & (edges == 0)
+    count, labels = cv2.connectedComponents(inside.astype(np.uint8), connectivity=4)
+    rim = inside & widened((~inside).astype(np.uint8))
+    gaps = inside & widened((~same & (edges == 0)).astype(np.uint8))
+    whole, unwalled = (np.bincount(labels[part > 0], minlength=count) for part in (rim, gaps))
+    return (edges | (unwalled < MOST_UNWALLED * whole)[labels]) * np.uint8(255)
