@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -21,6 +21,8 @@ SHIPPED = Path(__file__).parent / "weights"
 PLANES_PER_NEIGHBOUR = 5
 MEAN_RADIUS = 4
 """Latents lose their mean over this many voxels each way."""
+GATE_CELL, GATE_REACH = 4, 11
+"""The gate judges squares of this side, from the features within this many voxels."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,16 @@ class Shape:
     terms: int
     temporal: bool
     """Whether it was trained to correct made frames at every zoom."""
+    gate: int = field(default=0, repr=False)
+    """The width of the network that scales latents by the kind of footage, or 0 without one."""
 
     def __post_init__(self) -> None:
         limits = {"neighbours": 16, "width": 512, "blocks": 64, "latent_width": 256, "terms": 4096}
         for name, most in limits.items():
             if not (isinstance(value := getattr(self, name), int) and 1 <= value <= most):
                 raise ValueError(f"{name} is not a whole number from 1 to {most}")
+        if not (isinstance(self.gate, int) and 0 <= self.gate <= limits["width"]):
+            raise ValueError("gate is not a width")
         if self.latent_width % 4:
             raise ValueError("latent_width is not a multiple of 4")
 
@@ -51,11 +57,13 @@ class Shape:
     @property
     def halo(self) -> int:
         """Voxels of features that the encoder needs round those it encodes."""
-        return 1 + 2 * self.blocks + MEAN_RADIUS
+        return max(1 + 2 * self.blocks, GATE_REACH * bool(self.gate)) + MEAN_RADIUS
 
     def tensor_shapes(self) -> dict[str, tuple[int, ...]]:
         """A 3x3 convolution is kept as a matrix: outputs x (row, column, input)."""
+        gate = {"gate.0": (self.gate, self.feature_count + self.width + 1), "gate.1": (self.latent_width, self.gate)}
         return {
+            **(gate if self.gate else {}),
             "stem": (self.width, 9 * self.feature_count),
             **{f"body.{index}": (self.width, 9 * self.width) for index in range(2 * self.blocks)},
             "head": (self.latent_width, self.width),

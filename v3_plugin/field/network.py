@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from v3_plugin.field.model import MEAN_RADIUS, Model, Shape
+from v3_plugin.field.model import GATE_CELL, MEAN_RADIUS, Model, Shape
 from v3_plugin.kernels import Device, DeviceArray
 
 
@@ -38,6 +38,7 @@ class Network(nn.Module):
         tensors = {name: nn.Parameter(torch.zeros(size)) for name, size in shape.tensor_shapes().items()}
         self.stem, self.head = tensors["stem"], tensors["head"]
         self.body = nn.ParameterList(tensors[f"body.{index}"] for index in range(2 * shape.blocks))
+        self.gate = nn.ParameterList(tensors[f"gate.{index}"] for index in range(2 * bool(shape.gate)))
         self.frequencies, self.mixing = tensors["frequencies"], tensors["mixing"]
 
     @classmethod
@@ -48,6 +49,8 @@ class Network(nn.Module):
             weight.normal_(
                 0, (1.0 if index % 2 or not index else 0.3) / math.sqrt(weight.shape[1]), generator=generator
             )
+        for weight in network.gate[:1]:
+            weight.normal_(0, 1 / math.sqrt(weight.shape[1]), generator=generator)
         network.head.normal_(0, 0.02, generator=generator)
         network.mixing.normal_(0, 1 / math.sqrt(shape.terms), generator=generator)
         # Frequencies start spread evenly over a half disc that reaches twice the source's Nyquist limit.
@@ -59,6 +62,24 @@ class Network(nn.Module):
 
     def to_model(self) -> Model:
         return Model(self.shape, {name: value.cpu().numpy().copy() for name, value in self.state_dict().items()})
+
+    def _gains(self, features: Tensor, planes: Tensor, padding: int) -> Tensor:
+        """A gain on each latent, from how strong the features and the stem's planes are against each other.
+
+        Such ratios tell grain, compression and a soft lens from aliased detail, and convolutions cannot take them.
+        """
+        features = features if padding else features[..., 1:-1, 1:-1]
+        pooled = [functional.avg_pool2d(part.abs(), GATE_CELL, ceil_mode=True) for part in (features, planes)]
+        levels = torch.cat([pooled[0][:, : self.shape.feature_count], pooled[1]], 1).float()
+        for _ in range(2):  # One cell each way, along either axis in turn.
+            levels = functional.pad(levels, (1, 1, 0, 0), "replicate")
+            levels = (levels[..., :-2] + 2 * levels[..., 1:-1] + levels[..., 2:]).mT
+        ratios = (levels / (levels[:, :1] + 1e-8) + 0.05).log().permute(0, 2, 3, 1)
+        hidden = functional.linear(functional.pad(ratios, (0, 1), value=1), self.gate[0].float()).relu()
+        gains = 2 * functional.linear(hidden, self.gate[1].float()).sigmoid().permute(0, 3, 1, 2)
+        gains = functional.interpolate(gains, scale_factor=GATE_CELL, mode="bilinear").permute(0, 2, 3, 1)
+        rim, (rows, columns) = 0 if padding else self.shape.halo - MEAN_RADIUS - 1, planes.shape[2:]
+        return gains[:, rim : rows - rim, rim : columns - rim]
 
     def forward(self, features: Tensor, padding: int = 0) -> Tensor:
         """Batch x features x rows x columns, to batch x rows x columns x latent; unpadded, it loses the halo.
@@ -74,11 +95,14 @@ class Network(nn.Module):
             return functional.conv2d(planes, kernel.permute(0, 3, 1, 2), padding=padding)
 
         planes = convolve(features.to(dtype, memory_format=torch.channels_last), self.stem)
+        gains = self._gains(features, planes, padding) if self.gate else None
+        if not padding and (spare := self.shape.halo - MEAN_RADIUS - 1 - len(self.body)):
+            planes = planes[..., spare:-spare, spare:-spare]
         for index in range(0, len(self.body), 2):
             change = convolve(convolve(planes, self.body[index]).relu_(), self.body[index + 1])
             planes = change.add_(planes if padding else planes[..., 2:-2, 2:-2])
         latents = functional.linear(planes.permute(0, 2, 3, 1), self.head.to(dtype)).float()
-        return _less_local_mean(latents, keep_size=bool(padding))
+        return _less_local_mean(latents if gains is None else latents * gains, keep_size=bool(padding))
 
 
 def as_planes(features: DeviceArray) -> Tensor:

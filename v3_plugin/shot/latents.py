@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from v3_plugin.field.features import make_features, working_bytes
-from v3_plugin.field.model import Model
+from v3_plugin.field.model import GATE_CELL, Model
 from v3_plugin.field.voxels import voxel_width
 from v3_plugin.kernels import DeviceArray
 from v3_plugin.kernels.align import Chain
@@ -28,7 +28,7 @@ TILES = {"cpu": 256, "cuda": 1024}
 def _spans(size: int, tile: int, start: float, end: float) -> list[tuple[int, int]]:
     """The tiles along one axis that hold a voxel from `start` to `end`, each as (first voxel, voxels)."""
     count = math.ceil(size / tile)
-    edges = (size * index // count for index in range(count + 1))
+    edges = *(size * index // count // GATE_CELL * GATE_CELL for index in range(count)), size
     return [(low, high - low) for low, high in pairwise(edges) if high > start and low <= end]
 
 
