@@ -167,7 +167,7 @@ def _along_lines(edges: Plane, seeds: Plane) -> Plane:
     run, gap = (round(share * len(edges) / SQUARE) for share in (LONGEST_RUN, WORD_GAP / 2))
     near: Plane = cv2.dilate(seeds.astype(np.uint8), np.ones((5, 1 + 2 * run)))
     busy = near & (seeds | (_in_squares(edges) >= LEAST_ALONG))
-    lines: Plane = cv2.connectedComponents(cv2.dilate(busy, np.ones((1, 3 + 2 * gap))))[1]
+    lines: Plane = cv2.connectedComponents(cv2.dilate(busy.astype(np.uint8), np.ones((1, 3 + 2 * gap))))[1]
     return edges & _round_squares(np.isin(lines, lines[seeds]), edges.shape)
 
 
