@@ -5,6 +5,7 @@
 #include "encoder.h"
 #include "field.h"
 #include "grain.h"
+#include "paper.h"
 #include "paths.h"
 #include "sample.h"
 #include "shutter.h"
@@ -18,6 +19,7 @@
   V3_FIELD_KERNELS(KERNEL)   \
   V3_GRAIN_KERNELS(KERNEL)   \
   V3_STILL_KERNELS(KERNEL)   \
+  V3_PAPER_KERNELS(KERNEL)   \
   V3_PATHS_KERNELS(KERNEL)   \
   V3_SAMPLE_KERNELS(KERNEL)  \
   V3_SHUTTER_KERNELS(KERNEL) \

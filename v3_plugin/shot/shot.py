@@ -10,10 +10,12 @@ from numpy.typing import ArrayLike
 
 from v3_plugin.errors import MediaError, SettingsError
 from v3_plugin.field.model import Model, load_model, shipped_model
+from v3_plugin.field.paper.shape import PaperShape
 from v3_plugin.field.voxels import voxel_width
 from v3_plugin.kernels import Device, DeviceArray, open_device
 from v3_plugin.kernels.cpu import core_count
 from v3_plugin.settings import DEVICES, QUALITIES
+from v3_plugin.shot import paper_latents
 from v3_plugin.shot import shutter as shutters
 from v3_plugin.shot.analysis import FLOW_SETTINGS, Analysis
 from v3_plugin.shot.arrays import ArraySource
@@ -21,6 +23,7 @@ from v3_plugin.shot.cache import ENTRY_BYTES, Cache
 from v3_plugin.shot.controls import DEFAULT_CONTROLS, Controls
 from v3_plugin.shot.edit import MOST_REPEATS, SNAP, Hold
 from v3_plugin.shot.frames import Frames
+from v3_plugin.shot.paper_sampler import PaperSampler
 from v3_plugin.shot.passes import Passes
 from v3_plugin.shot.prefetch import Prefetcher
 from v3_plugin.shot.sampler import Moment, Sampler
@@ -72,8 +75,18 @@ class Shot:
         self.first, self.last = source.times[0], source.times[-1]
         self.on_close: Callable[[], object] = lambda: None
         weights = model if isinstance(model, Model) else shipped_model(quality) if model is None else load_model(model)
+        paper = None
+        if isinstance(weights.shape, PaperShape):
+            if matte is not None or vectors is not None:
+                raise SettingsError("The paper's model finds its own motion; leave out the matte and the vectors.")
+            # It cannot follow another clip's motion either, so a layer that must is carried, as extra channels are.
+            paper = weights if motion is None else None
+            weights = shipped_model(quality)
         self._device = open_device(device)
-        self._own_cache = Cache(default_memory(self.layout, weights) if memory is None else memory)
+        if memory is None:
+            memory = default_memory(self.layout, weights)
+            memory += paper_latents.default_memory(self.layout, paper.shape) if paper else 0
+        self._own_cache = Cache(memory)
         cache, self._aborted = cache or self._own_cache, threading.Event()
         self._cache, self._frames = cache, Frames(source, cache, self._aborted)
         guiding = self._companion(motion, "motion clip") or self._frames
@@ -86,7 +99,8 @@ class Shot:
             vectors=self._companion(vectors, "vectors clip", 4),
         )
         self._prefetcher = Prefetcher(cache, min(core_count(), MOST_ANALYSIS_THREADS))
-        self._sampler = Sampler(self._frames, analysis, weights, self._prefetcher, controls)
+        parts = self._frames, analysis, weights, self._prefetcher, controls
+        self._sampler = PaperSampler(*parts, paper) if paper else Sampler(*parts)
         self._passes = Passes(self._sampler, analysis)
         self._last_time, self._process = float("nan"), os.getpid()
 
