@@ -147,6 +147,14 @@ def test_the_smallest_shots_render_and_outside_the_frame_is_empty(count, size, c
     assert not picture[0].any() and 0.05 < picture[4 * size[1], 4 * size[0], 0] < 1.2
 
 
+def test_a_model_with_raft_renders_from_its_file(tmp_path):
+    model, frames = loud_network(replace(TINY, raft=True)).to_model(), pan(range(3), 21, 13)
+    (tmp_path / "paper.safetensors").write_bytes(model.to_bytes())
+    picture = shot_of(frames, tmp_path / "paper.safetensors").sample(0.5, 2)
+    model.tensors["raft.update_block.flow_head.conv2.bias"] += 1
+    assert 0 < np.abs(picture - shot_of(frames, model).sample(0.5, 2)).max() < 0.5
+
+
 def test_a_shutter_averages_the_models_pictures():
     frames = pan(range(4), 24, 16)
     shot = shot_of(frames, linear=True)
