@@ -16,31 +16,14 @@ void run_row(const Argument argument, int columns, int row) {
   for (int column = 0; column < columns; ++column) kernel(argument, column, row);
 }
 
-// `sample` in stages over a run of pixels, so that no load waits on its coordinates. The template's numbers, where
-// they are not -1, let the compiler unroll the commonest cases.
+// The template's numbers, where they are not -1, let the compiler unroll the commonest cases.
 template <int channels, int latent_width>
 void sample_row(const Sample& given, int columns, int row) {
   Sample a = given;
   if (channels > 0) a.channels = channels;
   if (latent_width == 0) a.sides[0].voxels = a.sides[1].voxels = nullptr;
   if (latent_width > 0) a.sides[0].field.latent_width = a.sides[1].field.latent_width = latent_width;
-  const int RUN = 64;
-  Float4 homes[RUN];
-  Place places[RUN];
-  Taps taps[RUN];
-  bool usual[RUN];
-  for (int first = 0; first < columns; first += RUN) {
-    int count = lesser(RUN, columns - first);
-    for (int i = 0; i < count; ++i) homes[i] = unmoved(a, first + i, row);
-    for (int i = 0; i < count; ++i) places[i] = moved(a, a.back, homes[i]);
-    bool all_usual = true;
-    for (int i = 0; i < count; ++i)
-      all_usual &= usual[i] = is_usual(a, homes[i], places[i]), taps[i] = taps_at(places[i].at, a.crisp);
-    for (int i = 0; i < count; ++i)
-      if (usual[i]) shade(a, places[i], taps[i], output_at(a, first + i, row));
-    for (int i = 0; i < count && !all_usual; ++i)
-      if (!usual[i]) shade_anywhere(given, homes[i], output_at(a, first + i, row));
-  }
+  for (int column = 0; column < columns; ++column) sample_run(a, given, column, row);
 }
 
 template <int channels>

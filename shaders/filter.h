@@ -1,6 +1,7 @@
 // Interpolates a source frame with the Catmull-Rom kernel, four channels at a time. Pixel centres are whole numbers.
 #pragma once
-#include "portable.h"
+#include "lanes.h"
+#include "two.h"
 
 struct Image {
   const float* pixels;
@@ -36,48 +37,51 @@ V3_INLINE Float4 catmull_rom(Float4 distance, float crisp) {
          (0.5f + crisp) * dip;
 }
 
-// The same kernel at the four pixels round a point, for each of four coordinates.
+// The same kernel at the four pixels round a coordinate.
+template <typename T>
 struct Taps {
-  Float4 weights[4];
-  Float4 from, to;  // the part of the way between the middle two pixels that sets the range
-  int pixel[4];     // the second of the four
+  T weights[4];
+  T from, to;  // the part of the way between the middle two pixels that sets the range
 };
 
-V3_INLINE Taps taps_at(Float4 at, float crisp) {
-  Float4 whole = floor4(at), t = at - whole, u = 1.0f - t, dip = -(0.5f + crisp) * t * u;
-  Float4 second = u + dip * (3.0f * t - 2.0f);
+// `t` is how far the coordinate lies past the second pixel.
+template <typename T>
+V3_INLINE Taps<T> taps_at(T t, float crisp) {
+  T u = 1.0f - t, dip = -(0.5f + crisp) * t * u, second = u + dip * (3.0f * t - 2.0f);
   // Near a pixel the part shrinks onto it, so that the range does not jump as the point passes over.
-  Float4 from = greater(1.0f - 8.0f * u, all4(0)), to = lesser(8.0f * t, all4(1));
-  return {{dip * u, second, 1.0f - second - dip, dip * t},
-          from,
-          to,
-          {(int)whole[0], (int)whole[1], (int)whole[2], (int)whole[3]}};
+  return {{dip * u, second, 1.0f - second - dip, dip * t}, greater(1.0f - 8.0f * u, T{}), lesser(8.0f * t, T{} + 1.0f)};
+}
+
+V3_INLINE Taps<float> taps_of(const Taps<Lanes>& t, int i) {
+  const Lanes* w = t.weights;
+  return {{lane(w[0], i), lane(w[1], i), lane(w[2], i), lane(w[3], i)}, lane(t.from, i), lane(t.to, i)};
 }
 
 // Sets the range from the 2x2 pixels round the point.
-V3_INLINE void set_range(Filtered& f, const Taps& taps, int x, int y) {
-  const Float4* near = f.near;
-  Float4 top_left = mix(near[0], near[1], taps.from[x]), top_right = mix(near[0], near[1], taps.to[x]);
-  Float4 bottom_left = mix(near[2], near[3], taps.from[x]), bottom_right = mix(near[2], near[3], taps.to[x]);
-  Float4 a = mix(top_left, bottom_left, taps.from[y]), b = mix(top_left, bottom_left, taps.to[y]);
-  Float4 c = mix(top_right, bottom_right, taps.from[y]), d = mix(top_right, bottom_right, taps.to[y]);
-  f.low = lesser(lesser(a, b), lesser(c, d)), f.high = greater(greater(a, b), greater(c, d));
+V3_INLINE void set_range(Filtered& f, const float* const near[4], const Taps<float>& x, const Taps<float>& y) {
+  Two down = two_of(y.from, y.to), left = load_twice(near[0]), right = load_twice(near[1]);
+  left = left + (load_twice(near[2]) - left) * down, right = right + (load_twice(near[3]) - right) * down;
+  Two from = left + (right - left) * x.from, to = left + (right - left) * x.to;
+  Two low = lesser(from, to), high = greater(from, to);
+  f.low = lesser(first_of(low), second_of(low)), f.high = greater(first_of(high), second_of(high));
 }
 
-// `x` and `y` say which of the taps' coordinates to use. All taps must lie in the frame, and not in its last pixels,
-// since a load of four floats reaches beyond a pixel of fewer channels.
-V3_INLINE Filtered filter_inside(const Image& image, const Taps& taps, int x, int y, int channel) {
-  const float* p = pixel_at(image, taps.pixel[x] - 1, taps.pixel[y] - 1, channel);
-  const Float4* w = taps.weights;
-  int next = image.channels;
-  Filtered f;
-  for (int row = 0; row < 4; ++row, p += (Int64)image.width * next) {
-    Float4 b = load4(p + next), c = load4(p + 2 * next);
-    Float4 line = (load4(p) * w[0][x] + b * w[1][x] + c * w[2][x] + load4(p + 3 * next) * w[3][x]) * w[row][y];
-    f.value = row ? f.value + line : line;
-    if (row == 1 || row == 2) f.near[2 * row - 2] = b, f.near[2 * row - 1] = c;
-  }
-  set_range(f, taps, x, y);
+// `pixel` is the top left of the middle four. All taps must lie in the frame, and not in its first or last pixels,
+// since a load reaches beyond a pixel of fewer than four channels.
+V3_INLINE Filtered filter_inside(const Image& image, int pixel, const Taps<float>& x, const Taps<float>& y,
+                                 int channel) {
+  const int next = image.channels;
+  const Int64 down = (Int64)image.width * next;
+  const float *p = image.pixels + (Int64)pixel * next + channel, *const near[4] = {p, p + next, p + down,
+                                                                                   p + down + next};
+  auto column = [&](const float* q) V3_LAMBDA {
+    return load_pixels(q - down, next) * y.weights[0] + load_pixels(q, next) * y.weights[1] +
+           load_pixels(q + down, next) * y.weights[2] + load_pixels(q + 2 * down, next) * y.weights[3];
+  };
+  Two sum =
+      column(p - next) * two_of(x.weights[0], x.weights[1]) + column(p + next) * two_of(x.weights[2], x.weights[3]);
+  Filtered f = {pixel_sum(sum, next), {}, {}, {load4(near[0]), load4(near[1]), load4(near[2]), load4(near[3])}};
+  set_range(f, near, x, y);
   return f;
 }
 
@@ -121,21 +125,20 @@ V3_INLINE Filtered filter_spans(const Image& image, Span across, Span down, Floa
 }
 
 // For borders, and for reductions, where the kernel is `wide_x` by `wide_y` times its size so that nothing aliases.
-V3_INLINE Filtered filter_anywhere(const Image& image, Float4 place, const Taps& taps, int X, int Y, float wide_x,
-                                   float wide_y, float crisp, int channel) {
-  float x = place[X], y = place[Y];
+V3_INLINE Filtered filter_anywhere(const Image& image, float x, float y, float wide_x, float wide_y, float crisp,
+                                   int channel) {
   Span across = span_at(x, wide_x, image.width), down = span_at(y, wide_y, image.height);
   Float4 at = {x, y, 0, 0}, narrow = 1.0f / Float4{wide_x, wide_y, 1, 1};
   bool inside = across.first >= 0 && across.last + 3 < image.width && down.first >= 0 && down.last + 1 < image.height;
   Filtered f = inside ? filter_spans<true>(image, across, down, at, narrow, crisp, channel)
                       : filter_spans<false>(image, across, down, at, narrow, crisp, channel);
   Float4 lobe_low = f.low, lobe_high = f.high;
-  for (int i = 0; i < 4; ++i)
-    f.near[i] = load_anywhere(image, taps.pixel[X] + (i & 1), taps.pixel[Y] + (i >> 1), channel);
+  for (int i = 0; i < 4; ++i) f.near[i] = load_anywhere(image, (int)x + (i & 1), (int)y + (i >> 1), channel);
   // As the kernel widens, the range opens to that of all the pixels under its central lobe.
   float opened = 10 * (greater(wide_x, wide_y) - 1);
   if (opened >= 1) return f;
-  set_range(f, taps, X, Y);
+  const float* const near[4] = {(float*)f.near, (float*)(f.near + 1), (float*)(f.near + 2), (float*)(f.near + 3)};
+  set_range(f, near, taps_at(x - (int)x, 0), taps_at(y - (int)y, 0));
   f.low = mix(f.low, lobe_low, opened), f.high = mix(f.high, lobe_high, opened);
   return f;
 }

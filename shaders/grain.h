@@ -2,7 +2,7 @@
 // does interpolation. Where a place shows little but grain, it is therefore taken from one frame, at a whole-pixel
 // offset. Each place passes from the earlier frame to the later at a time of its own, so the picture stays continuous.
 #pragma once
-#include "portable.h"
+#include "lanes.h"
 
 // A cell of the grain grid: how far to take one frame alone, how far to round offsets, and where each step falls.
 enum { PICK, SNAP, PICK_AT, SNAP_AT };
@@ -42,14 +42,15 @@ V3_INLINE void weave(const Weave& a, int column, int row) {
 }
 
 // The later frame's share at a place, where an even mix would give it `share`.
-V3_INLINE float picked_share(Float4 grain, float share) {
-  return mix(share, clamp((share * (1 + PICK_RAMP) - grain[PICK_AT]) * (1 / PICK_RAMP), 0.0f, 1.0f), grain[PICK]);
+V3_INLINE Lanes picked_share(const Lanes grain[4], float share) {
+  Lanes picked = clamp_lanes((share * (1 + PICK_RAMP) - grain[PICK_AT]) * (1 / PICK_RAMP), 0, 1);
+  return share + (picked - share) * grain[PICK];
 }
 
-V3_INLINE Float4 snapped(Float4 grain, Float4 offsets) {
-  Float4 whole = floor4(offsets);
-  Float4 step = clamp((offsets - whole - grain[SNAP_AT]) * (1 / SNAP_RAMP) + 0.5f, all4(0), all4(1));
-  return mix(offsets, whole + step, grain[SNAP]);
+V3_INLINE Lanes snapped(const Lanes grain[4], Lanes offset) {
+  Lanes part = offset - floor_lanes(offset);
+  Lanes step = clamp_lanes(part * (1 / SNAP_RAMP) + (0.5f - grain[SNAP_AT] * (1 / SNAP_RAMP)), 0, 1);
+  return offset + (step - part) * grain[SNAP];
 }
 
 #define V3_GRAIN_KERNELS(KERNEL) KERNEL(weave, Weave)

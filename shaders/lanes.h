@@ -12,6 +12,10 @@ typedef unsigned LaneWords;
 
 V3_INLINE Lanes lane_numbers() { return 0; }
 V3_INLINE LaneInts to_ints(Lanes a) { return (int)a; }
+template <typename T>
+V3_INLINE T lane(T a, int) {
+  return a;
+}
 V3_INLINE Lanes floor_lanes(Lanes a) { return floorf(a); }
 V3_INLINE bool any_lane(bool condition) { return condition; }
 V3_INLINE Lanes load_lanes(const float* p) { return *p; }
@@ -19,6 +23,9 @@ V3_INLINE void store_lanes(float* p, Lanes a) { *p = a; }
 V3_INLINE Lanes gather(const float* p, LaneInts index) { return p[index]; }
 V3_INLINE void gather_fours(const float* p, LaneInts index, Lanes fours[4]) {
   for (int i = 0; i < 4; ++i) fours[i] = p[index + i];
+}
+V3_INLINE void gather_mixed_fours(const float* p, const float* q, float share, LaneInts index, Lanes fours[4]) {
+  for (int i = 0; i < 4; ++i) fours[i] = mix(p[index + i], q[index + i], share);
 }
 V3_INLINE void scatter_fours(Brain* p, int, int, const LaneWords fours[4]) {
   for (int i = 0; i < 4; ++i) ((unsigned*)p)[i] = fours[i];
@@ -38,6 +45,10 @@ typedef unsigned LaneWords __attribute__((vector_size(4 * LANES)));
 extern "C" __attribute__((visibility("default"), used)) inline int v3_lanes() { return LANES; }
 
 V3_INLINE LaneInts to_ints(Lanes a) { return __builtin_convertvector(a, LaneInts); }
+template <typename T>
+V3_INLINE auto lane(const T& a, int i) {
+  return a[i];
+}
 V3_INLINE Lanes load_lanes(const float* p) {
   Lanes a;
   memcpy(&a, p, sizeof a);
@@ -78,6 +89,12 @@ V3_INLINE Lanes load_matrix_row(const float* p, LaneInts index, int i) { return 
 // For each lane, the four floats that start at its index.
 V3_INLINE void gather_fours(const float* p, LaneInts index, Lanes fours[4]) {
   for (int i = 0; i < 4; ++i) fours[i] = load_matrix_row(p, index, i);
+  transpose(fours);
+}
+
+// The same, from a mix of two arrays.
+V3_INLINE void gather_mixed_fours(const float* p, const float* q, float share, LaneInts index, Lanes fours[4]) {
+  for (int i = 0; i < 4; ++i) fours[i] = mix(load_matrix_row(p, index, i), load_matrix_row(q, index, i), share);
   transpose(fours);
 }
 

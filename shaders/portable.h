@@ -118,15 +118,6 @@ V3_INLINE void store_first(float* p, Float4 a, int count) {
   for (int i = 0; i < 3; ++i)
     if (i < count) p[i] = a[i];
 }
-V3_INLINE bool all_between(Float4 low, Float4 least, Float4 most, Float4 high) {
-#if defined(__SSE2__) && !defined(__CUDACC__)
-  return _mm_movemask_ps(_mm_and_ps(_mm_cmple_ps(low, least), _mm_cmplt_ps(most, high))) == 15;
-#else
-  bool all = true;
-  for (int i = 0; i < 4; ++i) all &= low[i] <= least[i] && most[i] < high[i];
-  return all;
-#endif
-}
 V3_INLINE Float4 tent_weights(float x, float y) { return Float4{1 - x, x, 1 - x, x} * Float4{1 - y, 1 - y, y, y}; }
 V3_INLINE float sum4(Float4 a) { return (a[0] + a[2]) + (a[1] + a[3]); }
 V3_INLINE float lesser(float a, float b) { return a < b ? a : b; }

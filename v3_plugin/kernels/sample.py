@@ -90,4 +90,4 @@ def sample(
         if detail:
             packed.voxels, packed.table = address(detail.voxels), address(detail.table)
             packed.field = pack_field(device, detail.basis, detail.optics)
-    device.launch("sample", a, view.width, view.height)
+    device.launch("sample", a, -(-view.width // device.lanes), view.height)
