@@ -99,14 +99,13 @@ struct Seen {
 
 V3_INLINE Seen seen_at(const Compose& a, Float4 at, int channel, float carried) {
   const Placing& p = a.placing;
-  Taps taps = taps_at(at, 0);
   Seen seen = {{0, 0}, carried, carried};
   for (int side = 0; side < 2; ++side) {
     Image image = {a.frames[side], p.width, p.height, a.channels};
-    Filtered f = filter_anywhere(image, at, taps, 0, 1, greater(p.step_x, 1.0f), greater(p.step_y, 1.0f), 0, channel);
+    Filtered f = filter_anywhere(image, at[0], at[1], greater(p.step_x, 1.0f), greater(p.step_y, 1.0f), 0, channel);
     seen.values[side] = clamp(f.value[0], f.low[0], f.high[0]);
     for (int i = 0; i <= 16; ++i) {
-      int x = taps.pixel[0] - 1 + (i & 3), y = taps.pixel[1] - 1 + (i >> 2);
+      int x = (int)at[0] - 1 + (i & 3), y = (int)at[1] - 1 + (i >> 2);
       float value = i < 16 ? load_anywhere(image, x, y, channel)[0] : seen.values[side];
       seen.low = lesser(seen.low, value), seen.high = greater(seen.high, value);
     }
