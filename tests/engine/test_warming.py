@@ -6,9 +6,13 @@ from panel.hands import write_shot
 
 from v3_plugin.engine import warming
 from v3_plugin.engine.chores import Chores
+from v3_plugin.engine.giving_way import unless
 from v3_plugin.engine.showing import Showing
 from v3_plugin.engine.stage import Plate, Stage
 from v3_plugin.engine.viewing import Look, Subject, Wish
+from v3_plugin.errors import AbortedError
+from v3_plugin.field import network, refiner
+from v3_plugin.kernels.device import open_gpu
 from v3_plugin.media import colour
 from v3_plugin.settings import Settings
 from v3_plugin.view import View
@@ -44,10 +48,55 @@ def test_a_long_shot_is_cached_round_the_playhead_within_the_budget(subject):
     stage.close()
 
 
+def changed(subject, **settings):
+    return subject._replace(settings=subject.settings.overridden(settings))
+
+
+def test_a_gpu_smaller_than_the_host_keeps_what_is_nearest_the_playhead(subject, stand_in, monkeypatch):
+    monkeypatch.setattr(open_gpu().memory, "budget", budget := 80 * 2**20)
+    stage = Stage(plate := Plate(subject := changed(subject, device="cuda"), 2**32), subject)
+    list(warming.for_idling(showing_of(stage, subject, 20.5)))
+    assert stage.final.shot.is_analysed(19) and plate.cache.gpu_used + plate.proxies.gpu_used <= budget
+    stage.close()
+    plate.close()
+
+
+def test_at_best_neither_caching_nor_a_draft_runs_a_network(tmp_path, monkeypatch):
+    subject = Subject(write_shot(tmp_path, count=4), Settings(quality="best", device="cpu"))
+    stage = Stage(Plate(subject, 2**28), subject)
+    showing, out = showing_of(stage, subject, 2.5), np.empty((180, 320), np.uint32)
+    monkeypatch.setattr(refiner, "refine", None)
+    monkeypatch.setattr(network, "encode", None)
+    for layer in (stage.final, *stage.drafts):
+        layer.read(1)
+        layer.analyse(1)
+    assert stage.final.shot.is_analysed(1) and showing.at_once(out)[0] == "draft"
+    stage.close()
+
+
+def test_a_dropped_picture_stops_within_a_sample_of_its_shutter(subject, monkeypatch):
+    stage = Stage(Plate(subject := changed(subject, shutter=4), 2**28), subject)
+    showing, out = showing_of(stage, subject, 20.5), np.empty((180, 320), np.uint32)
+    device, dropped, samples = stage.final.shot.kernels, threading.Event(), []
+
+    def launch(kernel, *arguments, launch=device.launch):
+        launch(kernel, *arguments)
+        if kernel == "expose":
+            samples.append(dropped.set())
+
+    monkeypatch.setattr(device, "launch", launch)
+    with pytest.raises(AbortedError), unless(dropped):
+        showing.sharp(out)
+    assert len(samples) == 1
+    showing.sharp(out)
+    assert len(samples) > 16
+    stage.close()
+
+
 def test_only_what_a_setting_affects_is_opened_again(subject):
     stage = Stage(plate := Plate(subject, 2**26), subject)
     changes = {"speed": 2}, {"cuts": "5"}, {"bad_frames": "5"}
-    others = [subject._replace(settings=subject.settings.overridden(change)) for change in changes]
+    others = [changed(subject, **change) for change in changes]
     kept = [(plate.suits(other), stage.suits(other)) for other in (*others, subject._replace(opening=1))]
     assert kept == [(True, True), (True, False), (False, False), (False, False)]
     stage.close()

@@ -58,7 +58,7 @@ def test_a_nested_struct_that_differs_only_inside_is_a_problem(monkeypatch, old,
 def test_a_cuda_launch_covers_every_pixel_and_passes_the_struct_whole():
     argument = CarryArgument(columns=33, rows=8, share=0.25)
     grid, block, (packed, columns, rows) = cuda.launch_arguments(argument, 33, 8)
-    assert (grid, block, columns, rows) == ((2, 1), (32, 8), 33, 8)
+    assert (grid, block, columns, rows) == ((2, 2), (32, 4), 33, 8)
     assert packed.size == 1 and packed.tobytes() == bytes(argument)
 
 

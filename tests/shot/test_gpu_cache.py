@@ -57,6 +57,12 @@ def test_a_large_upload_is_whole_when_it_returns_and_torch_shares_it_both_ways(s
     assert np.array_equal(tensor, values) and gpu.address(gpu.adopt(tensor)) == tensor.data_ptr() == gpu.address(array)
 
 
+def test_the_learned_step_hands_only_device_arrays_to_and_fro(stand_in):
+    frames = pan([0, 9, 14, 30], width=48, height=32)
+    on_gpu, on_cpu = (Shot.from_arrays(frames, quality="best", device=name).sample(1.5) for name in ("cuda", "cpu"))
+    assert psnr(on_gpu, on_cpu) > 50 and stand_in.traffic["down"] == on_gpu.nbytes
+
+
 def test_each_memory_has_its_own_budget(stand_in):
     gpu, size = open_device("cuda"), 1000 + ENTRY_BYTES
     cache = Cache(2 * size, 3 * size)

@@ -11,10 +11,9 @@ from v3_plugin.errors import SettingsError
 from v3_plugin.media import Footage
 from v3_plugin.render import Renderer
 from v3_plugin.render.job import open_source
-from v3_plugin.render.layers import layer_names
 from v3_plugin.render.opening import chosen_model, shot_for
 from v3_plugin.settings import SETTINGS, Settings
-from v3_plugin.view import Window, check_size
+from v3_plugin.view import Window
 
 MOST_OPEN = 8
 
@@ -53,13 +52,7 @@ class Files:
             source = self._opened(request.text("path"), settings)
             time_map = settings.time_map(source.footage.first, source.footage.last, source.footage.rate)
             with shot_for(cast(Footage, source), settings, chosen_model(settings), self._workshop.cache) as shot:
-                conversation.on_abort(shot.abort)
-                renderer = Renderer(settings, time_map, shot, window)
-                width, height = renderer.window[2:]
-                check_size(width, height, "The output")
-                shape = height, width, len(source.layout.roles) + len(layer_names(settings))
-                renderer.picture(request.frame(), self._workshop.shared(conversation, shape))
-                return {"shape": shape, "device": shot.device}
+                return self._workshop.draw(conversation, Renderer(settings, time_map, shot, window), request.frame())
 
     def _opened(self, path: str, settings: Settings) -> Opened:
         key = path, footage_key(Subject(path, settings))

@@ -1,8 +1,9 @@
 """The panel's requests, as `viewing` describes them. One shot is open at a time, and one client asks."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 from v3_plugin.engine import warming
 from v3_plugin.engine.chores import Chores
 from v3_plugin.engine.conversation import Conversation, Fields, as_error
+from v3_plugin.engine.giving_way import unless
 from v3_plugin.engine.showing import Showing, Words, draw_thumbnail
 from v3_plugin.engine.stage import Plate, Stage
 from v3_plugin.engine.viewing import Holdings, Look, Subject, Survey, Wish
@@ -29,6 +31,7 @@ class _Outcome:
     sharp: tuple[Words, Sequence[float]] | None = None
     problem: str = ""
     pending: bool = False
+    dropped: threading.Event = field(default_factory=threading.Event)
 
 
 class Preview:
@@ -103,6 +106,7 @@ class Preview:
         self._read_for_thumbnail, self._reading_thumbnail = (stage, index), False
 
     def _drop_plan(self) -> None:
+        self._outcome.dropped.set()
         self._outcome = _Outcome()
         self._chores.plan(None)
 
@@ -137,7 +141,9 @@ def _work(showing: Showing, outcome: _Outcome) -> warming.Steps:
 def _refine(showing: Showing, outcome: _Outcome) -> warming.Steps:
     yield from warming.for_sharp(showing)
     words = np.empty((showing.view.height, showing.view.width), np.uint32)
-    outcome.sharp = words, showing.sharp(words)
+    with unless(outcome.dropped):
+        outcome.sharp = words, showing.sharp(words)
+    yield
 
 
 def _reporting(steps: warming.Steps, outcome: _Outcome) -> warming.Steps:

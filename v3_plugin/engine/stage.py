@@ -6,14 +6,18 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import cast
 
+from v3_plugin.engine.giving_way import YieldingCache
 from v3_plugin.engine.pyramid import Level, draft_levels
 from v3_plugin.engine.viewing import Holdings, Subject
 from v3_plugin.errors import MediaError
 from v3_plugin.field import psf
+from v3_plugin.field.model import Shape
+from v3_plugin.kernels.device import open_gpu
 from v3_plugin.media import Footage
 from v3_plugin.render.job import open_source
 from v3_plugin.render.opening import chosen_model, shot_for
 from v3_plugin.shot import Shot
+from v3_plugin.shot.analysis import FLOW_SETTINGS
 from v3_plugin.shot.cache import Cache
 from v3_plugin.shot.controls import Controls
 from v3_plugin.view import View
@@ -55,10 +59,15 @@ class Plate:
         self.footage = open_source(subject.path, subject.settings)
         self.space, self.whole = self.footage.space, Level(self.footage)
         self.levels = draft_levels(self.whole)
-        self.proxies = Cache(int(budget * PROXY_SHARE * (len(self.levels) > 1)))
-        self.cache = Cache(budget - self.proxies.budget)
+        main, reduced = self.shares(budget)
+        self.cache, self.proxies = YieldingCache(main), Cache(reduced)
         self.unreadable: set[int] = set()
         self._opened_as = footage_key(subject)
+
+    def shares(self, budget: int) -> tuple[int, int]:
+        """For the main cache, and for that of reduced frames."""
+        reduced = int(budget * PROXY_SHARE * (len(self.levels) > 1))
+        return budget - reduced, reduced
 
     def suits(self, subject: Subject) -> bool:
         return self._opened_as == footage_key(subject)
@@ -109,14 +118,18 @@ class Layer:
         later = min(index + 1, len(self._times) - 1)
         if self._plate.unreadable.isdisjoint(range(index - 1, index + 3)):
             with suppress(MediaError):
-                self.shot.draw((self._times[index] + self._times[later]) / 2, _DOT)
+                # Unlike a picture, vectors need neither the field nor the learned step.
+                between = (self._times[index] + self._times[later]) / 2, _DOT
+                self.shot.motion(between, between)
                 self.cuts[index] = later > index and self.shot.is_cut(later)
 
 
 class Stage:
     def __init__(self, plate: Plate, subject: Subject) -> None:
         self.plate, settings = plate, subject.settings
-        self.model, self._detail = chosen_model(settings), settings.detail
+        model, self._detail = chosen_model(settings), settings.detail
+        self.shape = model.shape if isinstance(model.shape, Shape) else None
+        """The paper's model has none. Its field is too large to encode ahead."""
         self.encoded: set[int] = set()
         """Frames whose whole field is cached."""
         self.sharp_seconds: dict[object, float] = {}
@@ -124,13 +137,16 @@ class Stage:
         self._opened_as = _before(subject, _AFTER_SHOT)
         plain = Controls.of(replace(settings, detail=0, match=False))
         with ExitStack() as stack:
-            shot = stack.enter_context(shot_for(cast(Footage, plate.whole), settings, self.model, plate.cache))
+            shot = stack.enter_context(shot_for(cast(Footage, plate.whole), settings, model, plate.cache))
             self.final = Layer(plate, plate.whole, shot)
+            if shot.device == "cuda":
+                plate.cache.gpu_budget, plate.proxies.gpu_budget = plate.shares(open_gpu().memory.budget)
+            # At its own size a draft takes the render's motion, unless that has a network to run for every picture.
+            own = "standard" if FLOW_SETTINGS[settings.quality].learned_step else settings.quality
             self.drafts: list[Layer] = []
             for level in plate.levels:
-                # At its own size a draft takes the render's motion, so that only its sharpness changes.
-                quality, cache = (settings.quality, plate.cache) if level.factor == 1 else ("draft", plate.proxies)
-                shot = Shot(level, quality=quality, device=shot.device, model=self.model, controls=plain, cache=cache)
+                quality, cache = (own, plate.cache) if level.factor == 1 else ("draft", plate.proxies)
+                shot = Shot(level, quality=quality, device=shot.device, controls=plain, cache=cache)
                 self.drafts.append(Layer(plate, level, stack.enter_context(shot)))
             self.close = stack.pop_all().close
 
@@ -146,8 +162,12 @@ class Stage:
         halvings = math.ceil(math.log2(max(view.step_x, view.step_y)) - 1e-6)
         return self.drafts[min(max(halvings, 0), len(self.drafts) - 1) :]
 
+    def budget(self, cache: Cache) -> int:
+        """What it keeps is of use only if the GPU, where there is one, can keep it too."""
+        return min(cache.budget, cache.gpu_budget or 0) if self.final.shot.device == "cuda" else cache.budget
+
     def needs_field(self, view: View, time: float) -> bool:
-        optics = psf.optics(view.step_x, view.step_y, time % 1, self.model.shape.temporal)
+        optics = psf.optics(view.step_x, view.step_y, time % 1, self.shape.temporal if self.shape else True)
         return bool(self._detail) and psf.adds_detail(optics)
 
     def holdings(self) -> Holdings:

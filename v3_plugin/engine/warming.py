@@ -31,7 +31,7 @@ def for_sharp(showing: Showing) -> Steps:
     for index in needed[1:-2]:  # The paths of these take in every link of the window, and no frame outside it.
         stage.final.analyse(index)
         yield
-    if showing.needs_field:
+    if stage.shape and showing.needs_field:
         for index in range(showing.index, showing.index + 1 + (showing.time > stage.final.level.times[showing.index])):
             yield from _encode(stage, min(index, needed[-1]), showing.view)
 
@@ -60,10 +60,10 @@ def for_idling(showing: Showing) -> Steps:
     for index in nearest(_room(stage, proxies)) if proxies else ():
         yield from _prepare(proxies, index)
     whole = View(2 * layout.width, 2 * layout.height, step_x=0.5, step_y=0.5)
-    if stage.needs_field(whole, 0):
-        voxel_bytes = 2 * voxel_width(stage.model.shape.latent_width, len(layout.roles)) + 8  # With its guide.
-        fitting = int(_FIELD_SHARE * stage.plate.cache.budget / (layout.width * layout.height * voxel_bytes))
-        wanted = nearest(min(fitting, _room(stage, layers[:1]) - 2 * stage.model.shape.neighbours, MOST_FRAMES))
+    if stage.shape and stage.needs_field(whole, 0):
+        voxel_bytes = 2 * voxel_width(stage.shape.latent_width, len(layout.roles)) + 8  # With its guide.
+        fitting = int(_FIELD_SHARE * stage.budget(stage.plate.cache) / (layout.width * layout.height * voxel_bytes))
+        wanted = nearest(min(fitting, _room(stage, layers[:1]) - 2 * stage.shape.neighbours, MOST_FRAMES))
         stage.encoded &= set(wanted)
         for index in wanted:
             if index not in stage.encoded and (yield from _encode(stage, index, whole)):
@@ -81,8 +81,8 @@ def _room(stage: Stage, layers: list[Layer]) -> int:
     """How many frames of these layers, all in one cache, fit beside their analysis and their neighbours."""
     if not layers:
         return MOST_FRAMES
-    plate = stage.plate
-    budget = _FRAMES_SHARE * plate.cache.budget if layers[0].level.factor == 1 else 0.9 * plate.proxies.budget
+    share, cache = (_FRAMES_SHARE, stage.plate.cache) if layers[0].level.factor == 1 else (0.9, stage.plate.proxies)
+    budget = share * stage.budget(cache)
     return min(max(int(budget / sum(_frame_bytes(layer.level.layout) for layer in layers)) - 3, 0), MOST_FRAMES)
 
 

@@ -21,7 +21,8 @@ from v3_plugin.kernels.worker import Worker
 
 Result = TypeVar("Result")
 
-BLOCK = (32, 8)
+BLOCK = (32, 4)
+"""`sample` takes so many registers that a multiprocessor holds three such blocks, or one of twice the size."""
 OPTIONS = ("--std=c++17",)
 SMALL_UPLOAD = 2**16
 """The driver queues a copy of up to this many bytes like a kernel, and no one waits for it."""
