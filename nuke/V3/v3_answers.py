@@ -1,4 +1,6 @@
-"""Answers one question from Nuke, as JSON from stdin to stdout. It runs in V3's Python, not in Nuke's.
+"""Answers one question from Nuke, as JSON from stdin to stdout. It runs in V3's Python.
+
+The docked panel asks those that need only the standard library in Nuke's own.
 
 A `curve` is a list of (frame, value) keys in Nuke's frames, joined by straight lines.
 """
@@ -8,6 +10,7 @@ import math
 import sys
 from bisect import bisect_left
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -19,7 +22,8 @@ from v3_plugin.settings import Settings
 from v3_plugin.settings_file import from_json, load_settings, save_settings, to_json
 from v3_plugin.timing import TimeMap
 
-_RGBA = ("rgba.red", "rgba.green", "rgba.blue", "rgba.alpha")
+_WORDS = {"R": "red", "G": "green", "B": "blue", "A": "alpha"}
+_RGBA = tuple(f"rgba.{word}" for word in _WORDS.values())
 
 
 def model_version(model: str = "") -> str:
@@ -75,6 +79,23 @@ def batches(channels: list[str]) -> list[tuple[str, list[str]]]:
     return coloured + [(kind, names[at : at + 4]) for kind, names in loose.items() for at in range(0, len(names), 4)]
 
 
+def file_channel(path: str, channel: str) -> str:
+    """The file's own name for a channel of Nuke's, or that name again if it has none."""
+    from v3_plugin.media import open_footage
+
+    with suppress(V3Error), open_footage(path) as footage:
+        named = (name for name in footage.channels if nukes_channel(name) == channel)
+        return channel if channel in footage.channels else next(named, channel)
+    return channel
+
+
+def nukes_channel(in_file: str) -> str:
+    layer, _, channel = in_file.rpartition(".")
+    if word := _WORDS.get(channel.upper()):
+        return f"{layer.replace('.', '_') or 'rgba'}.{word}"
+    return f"{layer.replace('.', '_')}.{channel}" if layer else channel
+
+
 def settings_text(knobs: Knobs, curves: Mapping[str, Keys]) -> str:
     return to_json(settings_of(knobs, curves))
 
@@ -97,7 +118,10 @@ def knob_values(knobs: Knobs, text: str, since: str | None) -> dict[str, Any]:
     """For the settings in `text`, less those that `since` has too."""
     settings, before = from_json(text), knobs_of(from_json(since), knobs) if since else {}
     lots = [lot for name, lot in knobs_of(settings, knobs).items() if lot != before.get(name)]
-    return {"values": {name: value for lot in lots for name, value in lot.items()}, "notes": left_out(settings, knobs)}
+    values = {name: value for lot in lots for name, value in lot.items()}
+    if "matte_channel" in values:
+        values["matte_channel"] = nukes_channel(values["matte_channel"]) or "none"
+    return {"values": values, "notes": left_out(settings, knobs)}
 
 
 def _worth_keys(time_map: TimeMap, frames: range, steady: list[range]) -> list[int]:
@@ -116,16 +140,16 @@ def _layer(channel: str) -> str:
     return channel.rpartition(".")[0]
 
 
-def main() -> None:
-    question, arguments = json.load(sys.stdin)
-    known = model_version, times, batches, settings_text, save, load, knob_values
+def reply(request: str, *, in_nuke: bool = False) -> str | None:
+    """None if the answer needs libraries that Nuke lacks."""
+    question, arguments = json.loads(request)
+    known = times, settings_text, save, load, knob_values, *(() if in_nuke else (model_version, batches, file_channel))
     answerers: dict[str, Any] = {answer.__name__: answer for answer in known}
     try:
-        reply = {"answer": answerers[question](**arguments)}
+        return json.dumps({"answer": answerers[question](**arguments)}) if question in answerers else None
     except V3Error as error:
-        reply = {"problem": str(error)}
-    json.dump(reply, sys.stdout)
+        return json.dumps({"problem": str(error)})
 
 
 if __name__ == "__main__":
-    main()
+    print(reply(sys.stdin.read()))

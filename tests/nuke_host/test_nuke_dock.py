@@ -70,6 +70,14 @@ def test_nodes_in_between_are_named_and_another_node_takes_the_panel_over(nuke, 
     assert (first["speed"].value(), second["speed"].value(), dock.notes.text()) == (1, 2, "")
 
 
+def test_an_edit_waits_for_no_other_python(nuke, dock, tmp_path, monkeypatch):
+    node = add_node(nuke, add_read(nuke, tmp_path))
+    monkeypatch.setattr(sys.modules["v3_nuke.outside"], "start", None)
+    dock.look()
+    dock.panel.document.edit({"speed": "1002:0.37,1004:0.21"})
+    assert node["speed"].getKeyList() == [1002, 1004] and node["frames_last"].value() > 1030
+
+
 def test_with_no_node_or_no_read_it_says_so_and_changes_nothing(nuke, dock, tmp_path):
     panel = dock.panel
     assert panel.viewer.message == "Select a V3 node."

@@ -117,6 +117,17 @@ def test_a_matte_and_vectors_become_reads_and_are_exported_as_their_files(nuke, 
     assert {name: getattr(load_settings(path), name) for name in given} == given
 
 
+@pytest.mark.parametrize("name", ["mask.R", "mask.red", "mask.a"])
+def test_a_matte_channel_is_exported_as_its_file_spells_it(nuke, tmp_path, name):
+    matte = write_frames(tmp_path, "matte", moving(8)[..., :2], 1001, [name, "depth.Z"])
+    node, path = add_node(nuke, add_read(nuke, tmp_path)), tmp_path / "v3.json"
+    save_settings(path, Settings(matte=matte, matte_channel=name))
+    press(nuke, node, "import_settings", path)
+    assert node["matte_channel"].value() == ("mask.alpha" if name == "mask.a" else "mask.red")
+    press(nuke, node, "export_settings", path)
+    assert load_settings(path).matte_channel == name
+
+
 def test_a_movie_is_counted_from_0(nuke, tmp_path, monkeypatch):
     node, path = add_node(nuke, add_read(nuke, tmp_path, start=1)), tmp_path / "v3.json"
     node.input(0)["frame"].setValue("")

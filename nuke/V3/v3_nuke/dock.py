@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import nuke
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QVBoxLayout, QWidget
 
 from v3_nuke import exchange, inputs, node
-from v3_nuke.outside import Problem, ask, import_v3, recorded
+from v3_nuke.outside import Problem, answering, ask, import_v3, recorded
 
 import_v3()
+
+import v3_answers  # noqa: E402
 
 from v3_plugin.engine.knobs import lead, without_knobs  # noqa: E402
 from v3_plugin.panel import theme  # noqa: E402
@@ -18,6 +22,7 @@ from v3_plugin.settings import Settings  # noqa: E402
 from v3_plugin.settings_file import from_json, to_json  # noqa: E402
 
 _LOOK_MILLISECONDS = 250
+_in_nuke = answering(partial(v3_answers.reply, in_nuke=True))
 
 
 class Dock(QWidget):
@@ -84,6 +89,7 @@ class Dock(QWidget):
         self.notes.say(" ".join(notes), theme.ACCENT)
         return knobs, ask("settings_text", knobs=knobs, curves=exchange.curves(group))
 
+    @_in_nuke
     def _show(self, group: nuke.Group, path: str) -> None:
         knobs, text = self._read(group)
         if (self._name, path) != self._subject:
@@ -94,6 +100,7 @@ class Dock(QWidget):
             self.panel.set_settings(from_json(text).overridden(kept))
         self._nodes_settings, self._agreed = text, self.panel.settings()
 
+    @_in_nuke
     def _edit(self, settings: Settings) -> None:
         """Only what was changed is written, so that the node's other eases and expressions stay."""
         group = self._group()

@@ -9,7 +9,7 @@ from typing import Any
 import nuke
 
 from v3_nuke import inputs, timing
-from v3_nuke.outside import literal
+from v3_nuke.outside import ask, literal
 
 _WHOLE = ("frames_first", "frames_last", "size_width", "size_height")
 _STEADY = ("method", "shutter", "center", "sizing", "scale", "quality", "device", "duplicates", "detail")
@@ -85,8 +85,15 @@ def describe(group: nuke.Group) -> tuple[dict[str, Any], list[str]]:
                 notes.append(f"The {clip} input is left out, as it is not a plain Read with the source's frames.")
         channel = inputs.chosen_matte_channel(group)
         applies = values["matte"] or not inputs.connected(group, "Matte")
-        values["matte_channel"] = _IN_FILES.get(channel, channel) if applies else ""
+        values["matte_channel"] = _files_channel(values["matte"] or (file and file.path), channel) if applies else ""
     return values, notes
+
+
+def _files_channel(path: str | None, channel: str) -> str:
+    """Nuke calls both `mask.R` and `mask.red` by the second name, so only the file can tell."""
+    if path and channel and channel not in _IN_FILES:
+        return ask("file_channel", path=path, channel=channel)
+    return _IN_FILES.get(channel, channel)
 
 
 def _file_of(group: nuke.Group, clip: str, offset: int) -> str:
@@ -114,14 +121,6 @@ def _set(group: nuke.Group, name: str, value: Any) -> None:  # noqa: ANN401
         value = [place * side for place, side in zip(value, _size(group))]
     elif name == "model":
         value = value and literal(Path(value))
-    elif name == "matte_channel":
-        value = _nukes_channel(value)
     if name not in (*_TEXTS, "model", "matte_channel") and knob.isAnimated():
         knob.clearAnimated()
     knob.setValue(value)
-
-
-def _nukes_channel(in_file: str) -> str:
-    layer, _, channel = in_file.rpartition(".")
-    words = {letter: name.partition(".")[2] for name, letter in _IN_FILES.items()}
-    return f"{layer or 'rgba'}.{words[channel]}" if channel in words else in_file or "none"

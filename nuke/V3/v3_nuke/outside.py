@@ -8,6 +8,8 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,7 @@ _FOLDER = Path(__file__).parent.parent
 _NUKES_OWN = ("PYTHON", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_")
 """Variables that would load Nuke's Python or libraries into V3's."""
 _PATIENCE_SECONDS = 30
+_shortcuts: list[Callable[[str], str | None]] = []
 
 
 class Problem(Exception):
@@ -82,6 +85,16 @@ def ask_afresh(question: str, **arguments: object) -> Any:  # noqa: ANN401
     return _answer(_reply.__wrapped__(json.dumps([question, arguments])))
 
 
+@contextmanager
+def answering(shortcut: Callable[[str], str | None]) -> Iterator[None]:
+    """Meanwhile, start no process for a request that `shortcut` has the reply to."""
+    _shortcuts.append(shortcut)
+    try:
+        yield
+    finally:
+        _shortcuts.pop()
+
+
 def _answer(text: str) -> Any:  # noqa: ANN401
     reply = json.loads(text)
     if "problem" in reply:
@@ -96,6 +109,9 @@ def forget_answers() -> None:
 
 @lru_cache(maxsize=256)
 def _reply(request: str) -> str:
+    text = _shortcuts and _shortcuts[-1](request)
+    if text:
+        return text
     # Nuke asks again after every change to the script, so failures are remembered too.
     pipe = subprocess.PIPE
     command = [recorded("python"), "-E", "-P", str(_FOLDER / "v3_answers.py")]
