@@ -90,6 +90,11 @@ def test_cuts_are_shown_and_can_be_changed(hands, panel, shot):
     assert np.array_equal(hands.picture(), read(shot, 2))
 
 
+def test_every_cut_of_a_run_is_shown(hands, panel, shot):
+    hands.open(shot, cuts="3-6", find_cuts=False)
+    assert [frame for _, frame in panel.timeline.cuts()] == [3, 4, 5, 6]
+
+
 def test_the_wheel_zooms_the_timeline_and_its_curves_together(hands, panel):
     pointer = hands.on_timeline(6)
     hands.wheel(panel.timeline, pointer, 3)

@@ -1,4 +1,5 @@
 import shutil
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from panel.hands import HEIGHT, PAN, WIDTH, read, write_shot
 from PySide6.QtCore import QPointF
 
-from v3_plugin.engine.viewing import ARROW_SPACING
+from v3_plugin.engine.viewing import ARROW_SPACING, Viewing
 from v3_plugin.render.job import render_files
 from v3_plugin.transfer import from_linear, to_linear
 
@@ -62,6 +63,21 @@ def test_the_newest_request_wins_and_a_draft_comes_first(hands, panel):
     assert seen[-1] == (panel.player.frame, "sharp")
     assert {(panel.player.frame, "draft"), (panel.player.frame, "cold")} & set(seen)
     assert len(set(seen)) < 100
+
+
+def test_a_slow_jump_shows_a_thumbnail_in_its_place_meanwhile(hands, panel, shot, monkeypatch):
+    hands.open(shot, zoom=2, center="0.2,0.9", detail=0)
+    hands.until(lambda: panel.timeline.is_filled)
+    read_at_last, show = threading.Event(), Viewing.show
+    monkeypatch.setattr(Viewing, "show", lambda *arguments: read_at_last.wait(60) and show(*arguments))
+    hands.keys("End")
+    hands.until(lambda: panel.viewer.stand_in)
+    message, panel.viewer.message = panel.viewer.message, ""
+    meanwhile = hands.screen()
+    read_at_last.set()
+    hands.picture()
+    assert message == "Thumbnail of source frame 12" and not panel.viewer.stand_in
+    assert np.abs(meanwhile - hands.screen()).mean() < 3
 
 
 def test_a_draft_from_reduced_frames_lines_up_with_the_finished_picture(hands, panel, tmp_path):

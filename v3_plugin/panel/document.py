@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QRectF, Signal
 
 from v3_plugin.engine.viewing import Holdings, Subject, Survey
 from v3_plugin.errors import SettingsError
 from v3_plugin.settings import Settings
 from v3_plugin.timing import FrameList, TimeMap
-from v3_plugin.view import Window
+from v3_plugin.view import View, Window
 
 MOST_UNDONE = 200
 DEFAULT_RATE = Fraction(24)
@@ -78,6 +78,13 @@ class Document(QObject):
 
     def source_time(self, frame: float) -> float:
         return float(self.time_map.source_time(frame)) if self.time_map else frame
+
+    def source_place(self, frame: float) -> QRectF:
+        """Where the whole source lies in the output, in its pixels."""
+        zoom = float(self.settings.zoom(frame))
+        view = View.framing(Window(0, 0, 1, 1), (1, 1), zoom, self.settings.center)
+        width, height = (zoom * side for side in self.output_size)
+        return QRectF(-view.left * width, -view.top * height, width, height)
 
     def open(self, path: str, settings: Settings) -> None:
         self.path, self.survey, self.holdings = path, None, Holdings()

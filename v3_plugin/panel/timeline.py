@@ -52,6 +52,11 @@ class Timeline(Lane):
             del self._thumbnails[next(iter(self._thumbnails))]
         super().redraw()
 
+    def thumbnail_near(self, time: float) -> tuple[int, QImage] | None:
+        """Of those that have come, the nearest to a source time, with its frame."""
+        come = ((frame, image) for frame, (look, image) in self._thumbnails.items() if image and look == self._look)
+        return min(come, key=lambda found: abs(found[0] - time), default=None)
+
     def redraw(self) -> None:
         self._times = []
         super().redraw()
@@ -65,7 +70,11 @@ class Timeline(Lane):
     def cuts(self) -> list[tuple[float, int]]:
         """Where the timeline crosses each cut, with the source frame that starts the new shot."""
         document = self.document
-        listed = (frame for first, last in document.settings.cuts.spans for frame in {first, last})
+        # A run of cuts longer than the lane has places for could not be told apart.
+        runs = (
+            range(first, last + 1, 1 + (last - first) // self.right) for first, last in document.settings.cuts.spans
+        )
+        listed = (frame for run in runs for frame in run)
         frames = sorted(filter(document.is_cut, {*document.holdings.cuts, *listed}))
         return [
             (x + _COLUMN * (frame - before) / (after - before), frame)

@@ -7,6 +7,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QContextMenuEvent,
+    QImage,
     QMouseEvent,
     QPainter,
     QPaintEvent,
@@ -41,6 +42,8 @@ class Viewer(QWidget):
         self.wish: Wish | None = None
         self.shown: Shown | None = None
         self.message = "Drop a movie or a frame of a sequence here, or press Open."
+        self.stand_in: tuple[QImage, QRectF] | None = None
+        """Shown until the next picture comes, with its place in the output."""
         self.wipe: float | None = None
         """Where the wipe is, as a share of the width."""
         self._size, self._aspect = (1, 1), 1.0
@@ -62,14 +65,19 @@ class Viewer(QWidget):
 
     def set_format(self, size: tuple[int, int], pixel_aspect: float) -> None:
         if (size, pixel_aspect) != (self._size, self._aspect):
-            self._size, self._aspect, self._placed, self.shown = size, pixel_aspect, None, None
+            self._size, self._aspect, self._placed = size, pixel_aspect, None
+            self.shown = self.stand_in = None
 
     def present(self, wish: Wish, shown: Shown) -> None:
-        self.wish, self.shown, self.message = wish, shown, ""
+        self.wish, self.shown, self.message, self.stand_in = wish, shown, "", None
+        self.update()
+
+    def make_do(self, image: QImage, place: QRectF, message: str) -> None:
+        self.shown, self.message, self.stand_in = None, message, (image, place)
         self.update()
 
     def say(self, message: str, *, keep_picture: bool = False) -> None:
-        self.message, self.shown = message, self.shown if keep_picture else None
+        self.message, self.shown, self.stand_in = message, self.shown if keep_picture else None, None
         self.update()
 
     def fit(self) -> None:
@@ -172,6 +180,8 @@ class Viewer(QWidget):
             if self.shown and self.wish:
                 self._paint_picture(painter, self.shown, self.wish.viewport)
                 self._paint_wipe(painter)
+            if self.stand_in:
+                self._paint_stand_in(painter, *self.stand_in)
             if self.message:
                 self._paint_message(painter)
         self.painted.emit()
@@ -187,6 +197,17 @@ class Viewer(QWidget):
         painter.drawImage(0, 0, image_of(shown))
         if shown.arrows:
             _paint_arrows(painter, shown)
+        painter.restore()
+
+    def _paint_stand_in(self, painter: QPainter, image: QImage, place: QRectF) -> None:
+        ratio = self.devicePixelRatioF()
+        painter.save()
+        painter.scale(1 / ratio, 1 / ratio)
+        painter.translate(self._corner())
+        painter.scale(*self._scales())
+        painter.setClipRect(0, 0, *self._size)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(place, image)
         painter.restore()
 
     def _paint_wipe(self, painter: QPainter) -> None:
@@ -208,7 +229,7 @@ class Viewer(QWidget):
         room = QRectF(0, 0, min(self.width() - 48, 620), self.height())
         box = painter.boundingRect(room, _WRAPPED, self.message).adjusted(-14, -10, 14, 10)
         box.moveCenter(QRectF(self.rect()).center())
-        if self.shown:
+        if self.shown or self.stand_in:
             box.moveTop(12)
         _paint_label(painter, box, self.message, theme.TEXT)
 

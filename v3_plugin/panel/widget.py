@@ -25,7 +25,9 @@ from v3_plugin.panel.viewer import Viewer
 from v3_plugin.settings import SETTINGS, Settings
 
 _TIMING = tuple(setting.name for setting in SETTINGS if setting.group == "timing")
-_PATIENCE_MILLISECONDS = 150
+_PATIENCE_MILLISECONDS = 100
+_JUMP_PIXELS = 40
+"""One move of the playhead this far along the timeline is no part of a smooth drag."""
 _OF_ONE_SHOT = (
     *(setting.name for setting in SETTINGS if setting.kind in (Kind.RANGE, Kind.FRAMES)),
     *("matte", "matte_channel", "vectors", "input_fps", "input_space", "input_matrix", "input_levels"),
@@ -61,7 +63,7 @@ class Panel(QWidget):
         self._order: Order | None = None
         self._answered: Order | None = None
         self._cached_for: Order | None = None
-        self._caption = ""
+        self._caption, self._has_jumped = "", False
         self._start: float | None = None
         self._waiting = QTimer(self)
         self._waiting.setSingleShot(True)
@@ -158,7 +160,7 @@ class Panel(QWidget):
         self.player.moved.connect(lambda: self._axis.reveal(self.player.frame))
         self.form.finished.connect(self.viewer.setFocus)
         self.viewer.centred.connect(lambda x, y: document.center_on(x, y, self.player.frame))
-        self._waiting.timeout.connect(lambda: self.stage.setText("Reading…"))
+        self._waiting.timeout.connect(self._show_waiting)
         self.timeline.thumbnails_wanted.connect(link.want_thumbnails)
         self.files.shot_chosen.connect(self._open_another)
         self.files.destination_chosen.connect(self.render_to)
@@ -187,8 +189,21 @@ class Panel(QWidget):
             wish = Wish(self.player.frame, viewer.viewport(), bar.look, *overlays, direction)
         if document.path:
             last, self._order = self._order, self._link.want(Order(document.subject, wish))
+            if wish and last and last.wish and not wish.direction:
+                moved = abs(self.timeline.x_of(wish.frame) - self.timeline.x_of(last.wish.frame))
+                self._has_jumped |= moved > _JUMP_PIXELS
             if wish and self._order is not last and not self._waiting.isActive():
                 self._waiting.start(_PATIENCE_MILLISECONDS)
+
+    def _show_waiting(self) -> None:
+        """After a jump, the nearest thumbnail is shown meanwhile, if it is nearer than the last picture."""
+        self.stage.setText("Reading…")
+        document, last, time = self.document, self.viewer.wish, self.document.source_time(self.player.frame)
+        if self._has_jumped and last and document.time_map and (near := self.timeline.thumbnail_near(time)):
+            frame, image = near
+            if abs(frame - time) + 1 < abs(document.source_time(last.frame) - time):
+                place = document.source_place(self.player.frame)
+                self.viewer.make_do(image, place, f"Thumbnail of source frame {frame}")
 
     def _is_of_this_shot(self, order: Order) -> bool:
         return order.subject.opening == self.document.subject.opening
@@ -210,6 +225,7 @@ class Panel(QWidget):
             finished = shown.stage == "sharp"
             self.stage.setText(f"{'Final' if finished else 'Draft'} on {survey.device.upper()}")
             self._waiting.stop()
+            self._has_jumped = False
             if order.wish.frame == self.player.frame:
                 self.player.picture_arrived(shown.stage != "cold")
             if finished and order is self._order:
