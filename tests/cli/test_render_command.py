@@ -157,3 +157,10 @@ def test_a_closed_pipe_does_not_spoil_a_finished_job(tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_an_empty_flag_unsets_a_saved_setting_and_nothing_else():
+    assert main(["settings", "a.json", "--codec", "h264", "--matte", "gone.mov", "--frames", "1001"]) == 0
+    assert render(PLATE, OUT, "--settings", "a.json", "--codec", "", "--matte", "") == 0
+    assert written() == ["slow.1001.png"]
+    assert render(PLATE, OUT, "--frames", "") == render(PLATE, OUT, "--settings", "a.json", "--speed", "") == 2

@@ -4,6 +4,8 @@ import pytest
 from v3_plugin import V3Error
 from v3_plugin.errors import MediaError
 from v3_plugin.media import open_footage, open_output
+from v3_plugin.render.job import render_files
+from v3_plugin.settings import Settings
 from v3_plugin.staging import staged
 
 
@@ -108,3 +110,11 @@ def test_guesses_and_losses_are_announced(tmp_path, files, caplog):
     files.render(source, tmp_path / "out.#.jpg")
     for words in ("Rec. 601, limited range", "channels A", "sound"):
         assert words in caplog.text
+
+
+def test_the_source_is_not_lengthened_though_a_missing_frame_may_be_put_back(plate):
+    with pytest.raises(MediaError, match=r"a\.0004\.png would lengthen the source"):
+        start(plate, open_footage(plate), frames=range(4, 6))
+    (plate / "a.0002.png").unlink()
+    render_files(plate, plate, Settings(bad_frames="2", frames="2"))
+    assert open_footage(plate).times == range(1, 4)

@@ -4,6 +4,8 @@ import av
 import numpy as np
 import pytest
 
+from v3_plugin.errors import MediaError
+
 NTSC = Fraction(24000, 1001)
 PER_FRAME = 2002
 
@@ -77,3 +79,17 @@ def test_a_track_that_cannot_be_decoded_is_left_out_with_a_warning(tmp_path, fil
     source.write_bytes(source.read_bytes().replace(b"sowt", b"zzzz"))
     assert len(files.frames(files.render(source, tmp_path / "out.mov"))) == 4
     assert "Sound track 1" in caplog.text
+
+
+def test_a_disk_that_fills_under_the_scratch_file_is_reported(tmp_path, files):
+    resource = pytest.importorskip("resource")
+    source = files.movie(tmp_path / "in.mov", 48, sound=tone(1000, 96_000))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    for room in range(100_000, 300_000, 20_000):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(MediaError, match="free space"):
+                files.render(source, tmp_path / "out.mov")
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [source]

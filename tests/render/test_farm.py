@@ -4,7 +4,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import numpy as np
 import pytest
+from known_files import Files
 
 from v3_plugin.cli.main import main
 from v3_plugin.field.model import shipped_model
@@ -71,3 +73,21 @@ def test_a_job_that_would_fail_on_the_farm_is_refused_at_once(plate, capsys, wor
     assert main(["farm", *words]) != 0
     assert message in capsys.readouterr().err
     assert sorted(path.name for path in Path().rglob("*.*")) == [f"a.{frame}.png" for frame in range(1, 5)]
+
+
+def test_a_worker_that_sees_only_part_of_the_source_fails_its_task(plate, capsys):
+    assert main(["farm", plate, "out", "job.json", "--speed", "-1"]) == 0
+    Path("saved.json").write_text(step()["script"]["embeddedFiles"][0]["data"])
+    assert main(["render", plate, "out", "--settings", "saved.json"]) == 0
+    assert main(["render", plate, "out", "--speed", "-1"]) == 0
+    assert "4 kept" in capsys.readouterr().out
+    Path("in/a.4.png").unlink()
+    assert main(["render", plate, "out", "--settings", "saved.json"]) == 1
+
+
+def test_braces_in_a_setting_stay_text(plate):
+    name = "{{{Param.Input}}}"
+    Files.still(Path("odd/a.1.exr"), np.ones((4, 4, 1), np.float32), names=(name,))
+    assert main(["farm", "odd", "out", "job.json", "--matte-channel", name]) == 0
+    saved = step()["script"]["embeddedFiles"][0]["data"]
+    assert "{{" not in saved and from_json(saved).matte_channel == name

@@ -44,8 +44,12 @@ def read_settings(args: argparse.Namespace) -> Settings:
 
     typed = {setting.name: getattr(args, setting.name) for setting in SETTINGS}
     saved = Settings() if args.settings is None else load_settings(args.settings)
+    # An empty flag unsets what the file sets. Anywhere else it is more likely an unset shell variable.
+    blank = [name for name, text in typed.items() if text == "" and getattr(Settings, name) is None]
+    unset = [name for name in blank if getattr(saved, name) is not None]
+    given = {name: text for name, text in typed.items() if text is not None and name not in unset}
     with showing_notes():
-        return with_typed(saved, {name: text for name, text in typed.items() if text is not None}, args)
+        return with_typed(saved.overridden(dict.fromkeys(unset)), given, args)
 
 
 def whole_number(least: int) -> Callable[[str], int]:

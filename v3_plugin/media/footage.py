@@ -55,6 +55,9 @@ class Footage(ABC):
     def read(self, index: int) -> Picture:
         """The frame at `times[index]`. Any thread may call this, in any order."""
 
+    def find_channel(self, name: str) -> int | None:
+        return self.channels.index(name) if name in self.channels else None
+
     @property
     def space(self) -> str:
         """The colour space's name in the OpenColorIO config, which this loads."""

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from functools import partial
 from itertools import groupby
@@ -147,9 +147,20 @@ def open_tracks(movie: Movie, job: Job, output: OutputContainer, folder: Path, r
     for number in () if job.sound == "none" else movie.sound_tracks:
         with reading(movie.path):
             container = resources.enter_context(open_movie(movie.path))
-        scratch = resources.enter_context(tempfile.TemporaryFile(dir=folder))  # noqa: SIM115
+        scratch = resources.enter_context(_scratch_file(folder))
         tracks.append(Track(Tape(movie, container, number, scratch), job, output))
     return tracks
+
+
+@contextmanager
+def _scratch_file(folder: Path) -> Iterator[IO[bytes]]:
+    """On a full disk closing it fails too, which would hide the first failure and its advice."""
+    scratch = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    try:
+        yield scratch
+    finally:
+        with suppress(OSError):
+            scratch.close()
 
 
 def _encoding(tape: Tape, container: str) -> tuple[str, int]:

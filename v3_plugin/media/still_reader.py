@@ -1,6 +1,7 @@
 """Image sequences, read through OpenImageIO."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -87,6 +88,24 @@ class Stills(Footage):
         if self._order != sorted(self._order):
             picture = np.take(picture, self._order, axis=2)
         return weight_by_alpha(picture) if self.straight else picture
+
+    def would_hold(self, pattern: Pattern) -> bool:
+        """Whether frames of that name would become part of this sequence."""
+        return pattern.path(self.first).resolve() == self._pattern.path(self.first).resolve()
+
+    def find_channel(self, name: str) -> int | None:
+        """A layer may be named only by its part. Where views share a name, the main picture's is taken."""
+        if self.format is not EXR:
+            return super().find_channel(name)
+        view = self.parts[self.main_part].get_string_attribute("view")
+        views = [part.get_string_attribute("view") for part in self.parts for _ in part.channelnames]
+        found = [
+            (own not in ("", view), place)
+            for own, place in zip(views, self.stored_order, strict=True)
+            if name in (self.channels[place], re.sub(rf"[._]{re.escape(own)}\.", ".", self.full_names[place]))
+            or name == self.full_names[place]
+        ]
+        return min(found)[1] if found else None
 
     def _place_frames(self, present: set[int], frames: tuple[int, int] | None, bad: FrameList) -> None:
         first, last = min(present), max(present)

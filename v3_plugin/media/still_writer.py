@@ -67,6 +67,9 @@ class StillOutput(Output):
         if footage.sound_tracks:
             self.notes.append(f"{pattern} cannot hold the source's sound; write a movie to keep it.")
         prepare_folder(pattern.folder, [pattern.path(frame) for frame in job.frames], job)
+        beyond = [frame for frame in (job.frames[0], job.frames[-1]) if not footage.first <= frame <= footage.last]
+        if beyond and isinstance(footage, Stills) and footage.would_hold(pattern):
+            raise MediaError(f"{pattern.path(beyond[0])} would lengthen the source; choose another name or folder.")
 
     def write(self, frame: int, picture: Picture) -> None:
         time = float(self._job.source_time(frame))

@@ -40,6 +40,7 @@ def write_template(path: Path, source: str, destination: str, settings: Settings
         if pattern is None:
             raise SettingsError(f"{destination} is a movie, which tasks cannot share; name a sequence (out.####.exr).")
         device = job.renderer.shot.device if automatic else settings.device
+        source_range = job.footage.first, job.footage.last
         version = model_version(job.model if settings.model else None)
     if pattern.folder.resolve() == Path(source).resolve():
         raise SettingsError(
@@ -47,10 +48,12 @@ def write_template(path: Path, source: str, destination: str, settings: Settings
         )
     paths = {"Input": _absolute(source), "Output": _absolute(destination)}
     paths |= {name.title(): _absolute(file) for name in _FILES if (file := getattr(settings, name))}
-    # A worker with other weights or another kind of device must refuse, not make frames that differ from the rest.
+    # A worker with other weights, another kind of device or only part of the source must refuse, and not make frames
+    # that differ from the rest.
     pinned = settings.overridden(
         dict.fromkeys(("frames", *_FILES))
-        | {"model_version": version, "device": device, "resume": settings.resume is not False}
+        | {"model_version": version, "device": device, "input_range": source_range}
+        | {"resume": settings.resume is not False}
     )
     chunks = _chunks(frames, chunk)
     template = _template(Path(str(pattern)).name, paths, pinned, chunks)
@@ -81,8 +84,9 @@ def _template(name: str, paths: dict[str, str], settings: Settings, chunks: list
     arguments = ["render", "--settings={{Task.File.Settings}}", "--frames={{Task.Param.Frames}}"]
     arguments += [f"--{name}={{{{Param.{name.title()}}}}}" for name in _FILES if name.title() in paths]
     arguments += ["--", "{{Param.Input}}", "{{Param.Output}}"]
+    saved = to_json(settings).replace("{{", r"\u007b\u007b").replace("}}", r"\u007d\u007d")  # Only in JSON's strings.
     script = {
-        "embeddedFiles": [{"name": "Settings", "type": "TEXT", "filename": "settings.json", "data": to_json(settings)}],
+        "embeddedFiles": [{"name": "Settings", "type": "TEXT", "filename": "settings.json", "data": saved}],
         "actions": {
             "onRun": {
                 "command": "{{Param.Command}}",

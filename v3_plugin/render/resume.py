@@ -22,7 +22,7 @@ def fingerprint(footage: Footage, settings: Settings, model: Model, device: str)
     # Files count by what they hold, however their names are spelt.
     named = {name: bool(getattr(settings, name)) for name in ("matte", "vectors")}
     deciding = replace(settings, frames=None, resume=None, model=None, model_version=None, device=device)
-    deciding = deciding.overridden(dict.fromkeys(named))
+    deciding = deciding.overridden({**dict.fromkeys(named), "input_range": (footage.first, footage.last)})
     with reporting("The source cannot be read", "check its files and their permissions"):
         sources = [(str(path.resolve()), _state(path)) for path in footage.files_in_use]
     parts = metadata.version("v3-plugin"), MATHS, model.digest, to_json(deciding), named, sources
