@@ -1,8 +1,10 @@
 import threading
+from itertools import chain
 
 import numpy as np
 import pytest
 from panel.hands import write_shot
+from small_paper import loud_network
 
 from v3_plugin.engine import warming
 from v3_plugin.engine.chores import Chores
@@ -15,9 +17,10 @@ from v3_plugin.field import network, refiner
 from v3_plugin.kernels.device import open_gpu
 from v3_plugin.media import colour
 from v3_plugin.settings import Settings
+from v3_plugin.shot.paper_latents import PaperLatents
 from v3_plugin.view import View
 
-SIZE = 640, 360
+SIZE = 672, 378
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +42,7 @@ def test_a_long_shot_is_cached_round_the_playhead_within_the_budget(subject):
     list(warming.for_idling(showing))
     holdings = stage.holdings()
     assert {19, 20, 21, 22} <= holdings.analysed < set(range(1, 41))
-    assert plate.cache.used + plate.proxies.used <= budget
+    assert plate.cache.used + plate.proxies.used <= budget and stage.final.shot.is_analysed(19)
 
     plate.footage.read = None  # Neither scrubbing nor idling again may read a file.
     assert showing_of(stage, subject, 21.25).at_once(out)[0] == "draft"
@@ -50,6 +53,36 @@ def test_a_long_shot_is_cached_round_the_playhead_within_the_budget(subject):
 
 def changed(subject, **settings):
     return subject._replace(settings=subject.settings.overridden(settings))
+
+
+@pytest.mark.parametrize(
+    "size, settings", [(SIZE, {}), ((200, 120), {"quality": "best"}), ((200, 120), {"matte_channel": "G"})]
+)
+def test_what_a_frame_adds_to_the_cache_is_foreseen(tmp_path, size, settings):
+    """Were it more, caching outwards would end by evicting the frames at the playhead."""
+    subject = Subject(write_shot(tmp_path, size, count=5), Settings(device="cpu", **settings))
+    stage = Stage(plate := Plate(subject, 2**30), subject)
+    layers, used = [stage.final, stage.drafts[0]], []
+    for index in (0, 1):
+        for layer in layers:
+            layer.analyse(index)
+        used.append(plate.cache.used)
+    stage.close()
+    assert 0.6 < (used[1] - used[0]) / warming.frame_bytes(stage, layers) <= 1
+
+
+def test_the_papers_model_is_encoded_only_for_the_finished_picture(tmp_path, monkeypatch):
+    (weights := tmp_path / "paper.safetensors").write_bytes(loud_network().to_model().to_bytes())
+    subject = Subject(write_shot(tmp_path, (32, 24), count=4), Settings(model=weights, device="cpu"))
+    stage = Stage(Plate(subject, 2**28), subject)
+    showing, (draft, sharp) = showing_of(stage, subject, 2.5), np.empty((2, 180, 320), np.uint32)
+    with monkeypatch.context() as patch:
+        patch.setattr(PaperLatents, "blocks", None)
+        list(chain(warming.for_sharp(showing), warming.for_idling(showing)))
+        assert showing.at_once(draft)[0] == "draft" and stage.holdings().analysed == {1, 2, 3, 4}
+    showing.sharp(sharp)
+    assert showing.needs_field and (draft != sharp).any()
+    stage.close()
 
 
 def test_a_gpu_smaller_than_the_host_keeps_what_is_nearest_the_playhead(subject, stand_in, monkeypatch):

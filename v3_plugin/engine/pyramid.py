@@ -14,8 +14,11 @@ from v3_plugin.media import Footage
 from v3_plugin.source import Picture, Role
 from v3_plugin.view import View
 
-SMALLEST_PIXELS = 200_000
-"""A frame of this size is quick to draw however much it is reduced."""
+SMALLEST_PIXELS = 250_000
+"""A frame of this size is quick to draw however much it is reduced.
+
+Halving a smaller one would take more memory, not less, as its motion would then be kept for every pixel.
+"""
 SMALLEST_SIDE = 16
 _RECENT = 2
 

@@ -130,6 +130,7 @@ class Stage:
         model, self._detail = chosen_model(settings), settings.detail
         self.shape = model.shape if isinstance(model.shape, Shape) else None
         """The paper's model has none. Its field is too large to encode ahead."""
+        self.is_guided = bool(settings.matte or settings.matte_channel or settings.vectors)
         self.encoded: set[int] = set()
         """Frames whose whole field is cached."""
         self.sharp_seconds: dict[object, float] = {}

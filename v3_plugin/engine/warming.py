@@ -1,5 +1,6 @@
 """Filling the caches round the playhead, in steps so small that a new wish never waits long for the processor."""
 
+import math
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -8,8 +9,8 @@ from v3_plugin.engine.showing import Showing
 from v3_plugin.engine.stage import Layer, Stage
 from v3_plugin.errors import MediaError
 from v3_plugin.field.voxels import voxel_width
+from v3_plugin.shot.analysis import FLOW_SETTINGS
 from v3_plugin.shot.latents import TILES, tiles_in_view
-from v3_plugin.source import Layout
 from v3_plugin.view import View
 
 Steps = Iterator[None]
@@ -19,6 +20,8 @@ PLAYING_AHEAD = 24
 _FRAMES_SHARE, _FIELD_SHARE = 0.55, 0.35
 """Of the main cache. The rest is slack, so that filling it never evicts what it has just made."""
 _USUAL_REACH = 32
+_CELL_BYTES, _NOTES_BYTES = 112, 60_000
+"""What links and paths take for each cell of their grid, and what else a frame's analysis takes."""
 
 
 def for_sharp(showing: Showing) -> Steps:
@@ -54,16 +57,17 @@ def for_idling(showing: Showing) -> Steps:
         return [first + index for index in _outwards(showing.index - first, min(count, frames))] if count > 0 else []
 
     layers = [stage.final, *stage.drafts]
-    for index in nearest(min(_room(stage, layers[:1]), _room(stage, layers[2:]))):
-        yield from _prepare(layers, index)
+    full_size, every_size = _room(stage, layers[:2]), set(nearest(_room(stage, layers[2:])))
+    for index in nearest(full_size):
+        yield from _prepare(layers if index in every_size else layers[:2], index)
     proxies = [layer for layer in showing.drafts if layer.level.factor > 1]
     for index in nearest(_room(stage, proxies)) if proxies else ():
         yield from _prepare(proxies, index)
     whole = View(2 * layout.width, 2 * layout.height, step_x=0.5, step_y=0.5)
     if stage.shape and stage.needs_field(whole, 0):
-        voxel_bytes = 2 * voxel_width(stage.shape.latent_width, len(layout.roles)) + 8  # With its guide.
+        voxel_bytes = 2 * voxel_width(stage.shape.latent_width, len(layout.roles))
         fitting = int(_FIELD_SHARE * stage.budget(stage.plate.cache) / (layout.width * layout.height * voxel_bytes))
-        wanted = nearest(min(fitting, _room(stage, layers[:1]) - 2 * stage.shape.neighbours, MOST_FRAMES))
+        wanted = nearest(min(fitting, full_size - 2 * stage.shape.neighbours, MOST_FRAMES))
         stage.encoded &= set(wanted)
         for index in wanted:
             if index not in stage.encoded and (yield from _encode(stage, index, whole)):
@@ -83,13 +87,21 @@ def _room(stage: Stage, layers: list[Layer]) -> int:
         return MOST_FRAMES
     share, cache = (_FRAMES_SHARE, stage.plate.cache) if layers[0].level.factor == 1 else (0.9, stage.plate.proxies)
     budget = share * stage.budget(cache)
-    return min(max(int(budget / sum(_frame_bytes(layer.level.layout) for layer in layers)) - 3, 0), MOST_FRAMES)
+    return min(max(int(budget / frame_bytes(stage, layers)) - 3, 0), MOST_FRAMES)
 
 
-def _frame_bytes(layout: Layout) -> int:
-    pixels = layout.width * layout.height
-    # Motion takes less than a channel of a large frame, and up to 20 floats a pixel of one small enough.
-    return 4 * pixels * len(layout.roles) + max(2 * pixels, 80 * min(pixels, 50_000))
+def frame_bytes(stage: Stage, layers: list[Layer]) -> int:
+    """What one more frame adds to the cache, with its analysis. Layers share what they have in common."""
+    parts: dict[object, int] = {}
+    for layer in layers:
+        level, quality, guided = layer.level, layer.shot.quality, layer is stage.final and stage.is_guided
+        pixels = level.layout.width * level.layout.height
+        flow, cells = map(math.prod, FLOW_SETTINGS[quality].sizes(level.layout.width, level.layout.height))
+        parts[level] = 4 * pixels * (len(level.layout.roles) + 1)  # With its guide.
+        motion = 4 * flow + _CELL_BYTES * cells + _NOTES_BYTES
+        # A matte gives three sets of links and its masks; given vectors are four more channels.
+        parts[level, quality, guided] = 3 * motion + 16 * pixels if guided else motion
+    return sum(parts.values())
 
 
 def _prepare(layers: list[Layer], index: int) -> Steps:
