@@ -64,11 +64,14 @@ class Bench:
         self.viewer.setFixedSize(*VIEWPORT)
         self.panel.show()
         self.paints: list[tuple[float, object, str]] = []
+        self.stood_in = math.inf
         self._last: object = None
         self.viewer.painted.connect(self._note_paint)
 
     def _note_paint(self) -> None:
         wish, shown = self.viewer.wish, self.viewer.shown
+        if self.viewer.stand_in:
+            self.stood_in = min(self.stood_in, time.perf_counter())
         if wish and shown and shown is not self._last:
             self._last = shown
             self.paints.append((time.perf_counter(), (wish.frame, wish.viewport), shown.stage))
@@ -158,14 +161,17 @@ def measure(name: str, device: str, count: int) -> list[str]:
             wheeled = bench.gesture(lambda n: bench.wheel(-29 if n // 60 % 2 else 30), count)
 
             bench.open(long)
-            jumps = []
+            jumps, anything = [], []
             for frame in range(700, 4 * LONG_FRAMES, 800):
                 pause(1)  # The engine is busy caching round the last one.
                 click = partial(QTest.mouseClick, panel.timeline, Qt.MouseButton.LeftButton, pos=bench.place(frame))
-                jumps.append(1000 * bench.single(click, sharp=False))
+                bench.stood_in, start = math.inf, time.perf_counter()
+                jumps.append(bench.single(click, sharp=False))
+                anything.append(min(jumps[-1], bench.stood_in - start))
         finally:
             panel.shutdown()
-    return [fitted, zoomed, wheeled, f"{np.median(jumps):.0f}, {max(jumps):.0f} ms", f"{sharp:.1f} s"]
+    waits = (f"{1000 * np.median(seconds):.0f}, {1000 * max(seconds):.0f} ms" for seconds in (jumps, anything))
+    return [fitted, zoomed, wheeled, *waits, f"{sharp:.1f} s"]
 
 
 def main() -> None:
@@ -183,6 +189,7 @@ def main() -> None:
         "The same at 200%",
         "Wheeling from fitted to 13 times that, and back",
         "A jump to an uncached frame: median, worst of 10",
+        "The same, counting a thumbnail that is shown meanwhile",
         "The first sharp zoom, to 200%, straight after opening",
     )
     print(f"Half-float ZIP EXR at 1/4 speed, {os.cpu_count()} cores, Qt on {app.platformName()}.\n")

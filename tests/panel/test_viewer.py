@@ -152,7 +152,7 @@ def test_an_unreadable_frame_is_a_message_and_the_rest_still_shows(hands, panel,
     hands.open(folder)
     hands.keys("1", "Shift+Right")
     hands.until(lambda: "pan.0011.png" in panel.viewer.message and panel.document.holdings.unreadable == {11})
-    assert panel.viewer.shown is None
+    assert panel.viewer.shown is None and "rebuild it with Bad Frames 11" in panel.viewer.message
     hands.keys("Home")
     assert np.array_equal(hands.picture(), read(shot, 1))
     hands.enter("bad_frames", "11")

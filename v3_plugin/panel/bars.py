@@ -54,6 +54,10 @@ class ViewBar(QWidget):
             self.display.addItems(list(survey.displays))
             self._list_views()
 
+    def step_exposure(self, steps: int) -> None:
+        """The box's own stepping would select its text, as if it had the keys."""
+        self.exposure.setValue(self.exposure.value() + steps * self.exposure.singleStep())
+
     def show_magnification(self) -> None:
         self.magnification.setText(f"{self._viewer.magnification:.0%}")
 
@@ -111,7 +115,8 @@ class Transport(QWidget):
         if document.time_map:
             (first, last), (width, height) = document.marked, document.output_size
             size = f"{width}\N{MULTIPLICATION SIGN}{height}"
-            self.summary.say(f"{last - first + 1} frames     {float(document.rate):.5g} fps     {size}")
+            count = "1 frame" if first == last else f"{last - first + 1} frames"
+            self.summary.say(f"{count}     {float(document.rate):.5g} fps     {size}")
             self._show_position()
         else:
             self.position.clear()

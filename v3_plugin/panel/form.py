@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Callable
 
 from PySide6.QtCore import QEvent, QObject, QSize, Qt, Signal
@@ -51,6 +52,12 @@ def texts_of(settings: Settings) -> dict[str, str]:
         name: ", ".join(map(":".join, value)) if isinstance(value, list) else str(value)
         for name, value in written.items()
     }
+
+
+def with_labels(message: str) -> str:
+    """Messages name the command's flags, which here are fields."""
+    labels = {setting.flag: setting.label for setting in SETTINGS}
+    return re.sub(r"(?<= )--[a-z-]+", lambda flag: labels.get(flag[0], flag[0]), message)
 
 
 class Control(QWidget):

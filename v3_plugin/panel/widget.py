@@ -14,7 +14,7 @@ from v3_plugin.panel.bars import Transport, ViewBar
 from v3_plugin.panel.curves import CurveLane
 from v3_plugin.panel.document import Document
 from v3_plugin.panel.files import FileBar
-from v3_plugin.panel.form import Form
+from v3_plugin.panel.form import Form, with_labels
 from v3_plugin.panel.keys import Keys
 from v3_plugin.panel.lane import Axis
 from v3_plugin.panel.link import Link, Order, Thumbnail
@@ -127,7 +127,7 @@ class Panel(QWidget):
         self.render_bar.start(self.document.subject, destination)
 
     def say(self, text: str, failed: bool = False) -> None:
-        self.status.say(text, theme.ALARM if failed else theme.DIM)
+        self.status.say(with_labels(text), theme.ALARM if failed else theme.DIM)
 
     def shutdown(self) -> None:
         """Cancel any render, and stop the engine. The panel is of no further use."""
@@ -233,7 +233,7 @@ class Panel(QWidget):
 
     def _take_problem(self, order: Order, problem: str) -> None:
         if self._is_of_this_shot(order):
-            self.viewer.say(problem, keep_picture=self.viewer.wish is order.wish)
+            self.viewer.say(with_labels(problem), keep_picture=self.viewer.wish is order.wish)
             self._waiting.stop()
             self.stage.clear()
             if order is self._order:
