@@ -100,10 +100,11 @@ def test_detail_scales_what_the_field_adds():
     assert np.abs(half - none).mean() / np.abs(full - none).mean() == pytest.approx(0.5, abs=0.1)
 
 
-def test_no_detail_needs_no_torch():
+@pytest.mark.parametrize(("quality", "time"), [("standard", 0.5), ("best", 1)])
+def test_no_detail_needs_no_torch(quality, time):
     script = (
         "import sys, numpy as np; from v3_plugin import Shot; from v3_plugin.shot.controls import Controls;"
-        "Shot.from_arrays(np.ones((3, 9, 9, 3)), quality='best', controls=Controls(detail=0)).sample(0.5, 2);"
+        f"Shot.from_arrays(np.ones((3, 9, 9, 3)), quality={quality!r}, controls=Controls(detail=0)).sample({time}, 2);"
         "sys.exit('torch' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
