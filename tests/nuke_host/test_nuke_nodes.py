@@ -75,7 +75,7 @@ def test_what_nuke_imports_has_the_grammar_of_python_3_7_and_needs_no_packages()
         tree = ast.parse(path.read_text(), feature_version=(3, 7))
         imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
         roots = {(getattr(node, "module", None) or node.names[0].name).partition(".")[0] for node in imports}
-        for_the_panel = {"PySide6", "v3_plugin"} if path.name == "dock.py" else set()
+        for_the_panel = {"PySide6", "v3_plugin", "v3_answers"} if path.name == "dock.py" else set()
         assert roots <= {*sys.stdlib_module_names, "nuke", "nukescripts", "v3_nuke", *for_the_panel}, path
 
 
