@@ -75,11 +75,14 @@ V3_INLINE Filtered filter_inside(const Image& image, int pixel, const Taps<float
   const float *p = image.pixels + (Int64)pixel * next + channel, *const near[4] = {p, p + next, p + down,
                                                                                    p + down + next};
   auto column = [&](const float* q) V3_LAMBDA {
-    return load_pixels(q - down, next) * y.weights[0] + load_pixels(q, next) * y.weights[1] +
-           load_pixels(q + down, next) * y.weights[2] + load_pixels(q + 2 * down, next) * y.weights[3];
+    Two sum = load_pixels(q - down, next) * y.weights[0];
+    V3_UNROLL
+    for (int j = 1; j < 4; ++j)
+      sum = fused(load_pixels(q + (j - 1) * down, next), two_of(y.weights[j], y.weights[j]), sum);
+    return sum;
   };
-  Two sum =
-      column(p - next) * two_of(x.weights[0], x.weights[1]) + column(p + next) * two_of(x.weights[2], x.weights[3]);
+  Two sum = fused(column(p - next), two_of(x.weights[0], x.weights[1]),
+                  column(p + next) * two_of(x.weights[2], x.weights[3]));
   Filtered f = {pixel_sum(sum, next), {}, {}, {load4(near[0]), load4(near[1]), load4(near[2]), load4(near[3])}};
   set_range(f, near, x, y);
   return f;

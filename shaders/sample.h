@@ -88,7 +88,7 @@ V3_INLINE Float4 mixed(const Sample& a, const Place& p, int channel, Filter filt
   if (a.side_count == 1) return value;
   Shares<float> s = p.shares;
   Float4 share = a.grainy ? s.even + load4(a.grainy + channel) * (s.picked - s.even) : all4(s.picked);
-  return value * (1.0f - share) + finished<usual, 1>(a, p, channel, filter(image(1), 1)) * share;
+  return fused(value, 1.0f - share, finished<usual, 1>(a, p, channel, filter(image(1), 1)) * share);
 }
 
 V3_INLINE float* output_at(const Sample& a, int column, int row) {

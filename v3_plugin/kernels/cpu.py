@@ -50,6 +50,9 @@ class Cpu:
     def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         return np.empty(shape, dtype)
 
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+        return np.zeros(shape, dtype)
+
     def upload(self, array: NDArray[Any]) -> NDArray[Any]:
         return np.ascontiguousarray(array)
 

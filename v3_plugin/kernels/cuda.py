@@ -120,6 +120,12 @@ class Cuda:
             return allocate()
         return self.with_room(allocate, size)
 
+    def zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
+        array = self.empty(shape, dtype)
+        with self._current():
+            array.fill(0)
+        return array
+
     def upload(self, array: NDArray[Any]) -> DeviceArray:
         """Only this thread waits for the copy: kernels that are queued meanwhile run beside it."""
         array, streams = np.ascontiguousarray(array), self._cupy.cuda.Stream

@@ -32,8 +32,7 @@ def splat(
 ) -> tuple[DeviceArray, DeviceArray]:
     """`carry` with a gain on each frame's trust. Also gives the sums."""
     _, rows, columns, _ = paths.shape
-    sums = device.empty((rows + 2, columns + 2, 5), np.int64)
-    sums.fill(0)
+    sums = device.zeros((rows + 2, columns + 2, 5), np.int64)
     offsets = device.empty((rows, columns, 4), np.float32)
     addresses = map(device.address, (paths, sums, offsets))
     argument = CarryArgument(*addresses, columns, rows, columns / size[0], rows / size[1], share, gains)

@@ -22,8 +22,7 @@ KERNELS = {"compare": CompareArgument}
 def compare(device: Device, guides: Sequence[DeviceArray], tolerance: float, contrast: float) -> DeviceArray:
     """A byte for each pixel of two guides, which says whether they agree there, and on an edge."""
     height, width = guides[0].shape
-    marks = device.empty((height, width), np.uint8)
-    marks.fill(CHANGED)
+    marks = device.zeros((height, width), np.uint8)
     if min(width, height) > 2 * REACH:
         argument = CompareArgument(*map(device.address, (*guides, marks)), width, tolerance, contrast)
         device.launch("compare", argument, width - 2 * REACH, height - 2 * REACH)

@@ -213,7 +213,7 @@ class Sampler:
             slack = psf.slack(optics) * min(strength, 1)
         draw = partial(sample, device, sides, view, share=moment.share, slack=slack, **self._channels)
         if len(guesses) == 1:
-            draw(out, movement=guesses[0])
+            draw(out=out, movement=guesses[0])
         else:
             roles = self._frames.layout.roles
             treatments = [Treatment.KEEP_LAST if role is Role.ID else Treatment.AVERAGE for role in roles]
