@@ -135,7 +135,7 @@ V3_RARE void shade_anywhere(const Sample& a, Float4 home, const Place& back, con
       return cover_at(a, a.sides[side].mask, layers[layer].at[2 * side], layers[layer].at[2 * side + 1]);
     };
     // The back layer comes from the frame that does not hide it. Where both do, the front's motion has to serve.
-    float earlier = covers(0, 0), later = covers(0, 1);
+    float earlier = lesser(8 * covers(0, 0), 1.0f), later = lesser(8 * covers(0, 1), 1.0f);
     layers[0].shares = reweighted(layers[0].shares, 1.00001f - earlier, 1.00001f - later);
     cover = greater(mix(covers(1, 0), covers(1, 1), layers[1].shares.even), earlier * later);
   }

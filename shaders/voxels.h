@@ -8,10 +8,12 @@
 
 // A thin line or a dot may be enlarged to this much more than it stands out from its surroundings.
 const float THIN_PEAK = 1.5f;
+// Where the guide bends this little for its slope, both squared, it is defocused and takes half of the detail.
+const float SMOOTH_BEND = 0.1f;
 
 enum { TAKES_NO_DETAIL, TAKES_AS_COLOUR, TAKES_AS_ALPHA };
 // The guide's planes come first, then those of each channel. Lows and highs pass to and fro between two pairs.
-enum { GUIDE_LEVEL, GUIDE_CHANGE, GUIDE_PLANES };
+enum { GUIDE_LEVEL, GUIDE_CHANGE, GUIDE_BEND, GUIDE_PLANES };
 enum { LEVEL, CO_CHANGE, LOWS, HIGHS, NEXT_LOWS, NEXT_HIGHS, CHANNEL_PLANES };
 
 // One group of up to four channels.
@@ -54,7 +56,12 @@ V3_INLINE void narrow_down(const Terms& a, int column, int row) {
   const Scratch& s = a.scratch;
   Spot at = spot_of(s, column, row);
   const float *guide = plane_at(s, GUIDE_LEVEL, at), *level = channel_plane(s, LEVEL, at);
-  if (at.layer == 0) store_lanes(plane_at(s, GUIDE_CHANGE, at), co_change(guide, guide, s.stride));
+  if (at.layer == 0) {
+    auto rise = [=](int i) V3_LAMBDA { return load_lanes(guide + i) - load_lanes(guide); };
+    Lanes bend = rise(-1) + rise(1) + rise(-s.stride) + rise(s.stride);
+    store_lanes(plane_at(s, GUIDE_CHANGE, at), co_change(guide, guide, s.stride));
+    store_lanes(plane_at(s, GUIDE_BEND, at), bend * bend);
+  }
   store_lanes(channel_plane(s, CO_CHANGE, at), co_change(guide, level, s.stride));
   store_lanes(channel_plane(s, LOWS, at), least_along<2>(level, s.stride));
   store_lanes(channel_plane(s, HIGHS, at), most_along<2>(level, s.stride));
@@ -107,18 +114,23 @@ V3_INLINE void write_terms(const Terms& a, int column, int row) {
   at.column += s.margin;
   Lanes gain[4] = {}, above[4] = {}, below[4] = {};
   Lanes guide_change = sum_near(plane_at(s, GUIDE_CHANGE, at), s.stride) + 9e-9f;
+  Lanes bend = sum_near(plane_at(s, GUIDE_BEND, at), s.stride) / (SMOOTH_BEND * guide_change);
+  Lanes focus = bend * bend / (1.0f + bend * bend);
   V3_UNROLL
   for (int i = 0; i < 4; ++i) {
     if (a.takes[i] == TAKES_NO_DETAIL) continue;
     at.layer = i;
     const float* level = channel_plane(s, LEVEL, at);
     Lanes own = load_lanes(level), ceiling = most_near(channel_plane(s, NEXT_HIGHS, at), s.stride);
+    Lanes wanted = least_near(channel_plane(s, NEXT_LOWS, at), s.stride);
+    Lanes bottom = greater(wanted, 2.0f * lesser(least_near(level, s.stride), Lanes{}));  // Keeps the sign.
+    // Where thin dark things may not dip, the bright ones among them may not peak, or a fine pattern would gain light.
+    ceiling = greater(ceiling - (bottom - wanted), most_near(level, s.stride));
     if (a.takes[i] == TAKES_AS_ALPHA) ceiling = lesser(ceiling, greater(own, all_lanes(1)));
-    Lanes keeping_sign = 2.0f * lesser(least_near(level, s.stride), Lanes{});
     // The least-squares slope against the guide, over the pixel's 3x3 neighbourhood.
-    gain[i] = sum_near(channel_plane(s, CO_CHANGE, at), s.stride) / guide_change;
+    gain[i] = sum_near(channel_plane(s, CO_CHANGE, at), s.stride) / guide_change * focus;
     above[i] = ceiling - own;
-    below[i] = own - greater(least_near(channel_plane(s, NEXT_LOWS, at), s.stride), keeping_sign);
+    below[i] = own - bottom;
   }
   // Rounded towards zero, so no room grows.
   LaneWords words[6] = {brain_pair(gain[0], gain[1]),   brain_pair(gain[2], gain[3]),   brain_pair(above[0], above[1]),

@@ -77,12 +77,15 @@ def channel_terms(picture, guide, roles, window):
         return cv2.blur(sum((np.roll(a, by, axis) - a) * (np.roll(b, by, axis) - b) for axis, by in steps), (3, 3))
 
     guide, terms = cut(guide, grow(window, 7)), np.zeros((3, len(roles), window.height, window.width), np.float32)
+    change = co_change(guide, guide) + 1e-9
+    bend = cv2.blur(cv2.Laplacian(guide, cv2.CV_32F) ** 2, (3, 3)) / (0.1 * change)
     for index, role in enumerate(roles):
         if role in (Role.COLOUR, Role.ALPHA):
             own = cut(picture[..., index], grow(window, 7))
-            high = np.minimum(ceiling(own), np.maximum(own, 1)) if role is Role.ALPHA else ceiling(own)
             low = np.maximum(-ceiling(-own), 2 * np.minimum(-most(-own, 3), 0))
-            gain = co_change(guide, own) / (co_change(guide, guide) + 1e-9)
+            high = np.maximum(ceiling(own) - (low + ceiling(-own)), most(own, 3))
+            high = np.minimum(high, np.maximum(own, 1)) if role is Role.ALPHA else high
+            gain = co_change(guide, own) / change * bend**2 / (1 + bend**2)
             terms[:, index] = [trim(plane, 7) for plane in (gain, high - own, own - low)]
     return terms
 

@@ -13,10 +13,6 @@ QUARTER = ["--speed", "0.25"]
 each_quality = pytest.mark.parametrize("quality", ["draft", "standard", "best"])
 
 
-def known_fault(value, reason):
-    return pytest.param(value, marks=pytest.mark.xfail(reason=reason))
-
-
 def grey(plane):
     return np.dstack([plane] * 3).astype(np.float32)
 
@@ -33,7 +29,7 @@ def test_01_hdr_and_negative_values_are_not_clamped(quality, speed, scale):
 
 
 @pytest.mark.parametrize("spoilt", [False, True])
-@pytest.mark.parametrize("step", [2, 6, known_fault(12, "Flow loses a lone speck that moves 8 pixels or more.")])
+@pytest.mark.parametrize("step", [2, 6, 8, 12, 25])
 def test_02_a_very_bright_dot_stays_one_highlight(step, spoilt):
     frames = np.full((4, 96, 128, 3), 0.02, np.float32)
     for number, frame in enumerate(frames):
@@ -211,17 +207,18 @@ def scaled_down(picture):
 
 
 @each_quality
-@pytest.mark.parametrize("contrast", [0.2, known_fault(1, "Bright dots may peak, but dark ones cannot go below 0.")])
-def test_28_zoom_shifts_no_colour_and_invents_no_texture(quality, contrast):
+@pytest.mark.parametrize(("contrast", "halo"), [(0.2, 8), (1, 16)])
+def test_28_zoom_shifts_no_colour_and_invents_no_texture(quality, contrast, halo):
+    """`halo` is how near the checker the defocused patch may be touched, in source pixels."""
     scene = cv2.GaussianBlur(texture(128, 96), (0, 0), 5)
     scene[:, :64] = grey(0.5 + contrast * (np.indices((96, 64)).sum(0) % 2 - 0.5))
     plate([scene] * 3)
     for detail in (0, 0.5, 1):
         render("in", f"out{detail}/", "--scale", 2, "--frames", 1002, "--quality", quality, "--detail", detail)
     plain, some, made = (pixels(f"out{detail}", 1002) for detail in (0, 0.5, 1))
-    back, checker, soft = scaled_down(made), np.s_[8:-8, 8:56], np.s_[:, 72:]
+    back, checker, soft = scaled_down(made), np.s_[8:-8, 8:56], np.s_[:, 64 + halo :]
     assert np.ptp(made[:, :112], axis=2).max() < 1e-5
     assert back[checker].mean() == pytest.approx(0.5, rel=1e-3)
     assert psnr(back[checker], scene[checker]) > psnr(scaled_down(plain)[checker], scene[checker])
-    assert np.abs(back - scene)[soft].max() < 1 / 255 > np.abs(made - plain)[:, 144:].max()
+    assert np.abs(back - scene)[soft].max() < 1 / 255 > np.abs(made - plain)[:, 2 * (64 + halo) :].max()
     assert 0 < np.abs(some - plain).mean() < np.abs(made - plain).mean()

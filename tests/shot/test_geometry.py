@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from known_pictures import centroid, dot, pan, psnr
+from known_pictures import centroid, dot, pan, psnr, texture
 
 from v3_plugin import Shot
 
@@ -110,3 +110,9 @@ def test_frame_takes_the_nearest_and_blend_dissolves(shot_of):
     assert np.array_equal(shot.sample(0.49, method="frame"), frames[0])
     assert np.array_equal(shot.sample(0.5, method="frame"), frames[1])
     np.testing.assert_allclose(shot.sample(0.25, method="blend"), 0.75 * frames[0] + 0.25 * frames[1], atol=1e-6)
+
+
+def test_a_pattern_that_repeats_is_not_sent_whole_periods_astray():
+    wall = np.tile(texture(128, 96), (12, 16, 1))
+    earlier, middle, later = (wall[:1080, left : left + 1920].copy() for left in range(3))
+    assert psnr(Shot.from_arrays([earlier, later]).sample(0.5), middle, 8) > 40

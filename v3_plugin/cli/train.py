@@ -23,11 +23,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", type=Path, help="where the checkpoint and the weights go")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--quality", choices=QUALITIES, help="train this quality's model (default: standard)")
-    which.add_argument("--recipe", choices=PAPER_RECIPES, help="train this size of the paper's model")
+    which.add_argument(
+        "--recipe", choices=(*PAPER_RECIPES, "refiner"), help="a size of the paper's model, or the learned step in time"
+    )
+    parser.add_argument("--start-from", metavar="FILE", type=Path, help="a quality's weights, to tune gently")
     parser.add_argument("--steps", type=whole_number(1), help="default: the recipe's")
     parser.add_argument("--seed", type=whole_number(0), default=0, help="default: 0")
     parser.add_argument("--device", choices=DEVICES, default="auto", help="default: auto")
-    paper = parser.add_argument_group("with --recipe")
+    paper = parser.add_argument_group("for the paper's model")
     paper.add_argument("--raft", metavar="FILE", type=Path, help="RAFT's pretrained weights, as safetensors")
     paper.add_argument("--batch", type=whole_number(1), help="examples in a step, over all processes (published: 16)")
     paper.add_argument("--stride", type=whole_number(1), help="give the model one frame in this many (default: 8)")
@@ -37,11 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     for name in ("raft", "batch", "stride", "check_every", "workers"):
-        if not args.recipe and getattr(args, name) is not None:
+        if args.recipe not in PAPER_RECIPES and getattr(args, name) is not None:
             raise SettingsError(f"--{name.replace('_', '-')} is for the paper's model; give --recipe, or leave it out.")
+    if args.recipe and args.start_from:
+        raise SettingsError("--start-from is for a quality's model; leave it or --recipe out.")
     from tqdm import tqdm
 
-    from v3_plugin.training.run import train
+    from v3_plugin.training.run import train, train_refiner
 
     follows = os.environ.get("RANK", "0") != "0"
     with tqdm(desc="Training", unit="step", leave=False, disable=follows or None, dynamic_ncols=True) as bar:
@@ -56,10 +61,15 @@ def run(args: argparse.Namespace) -> None:
                 print(line, flush=True)
 
         options = {"seed": args.seed, "device": args.device, "progress": show}
-        if args.recipe:
+        weights: Path | None
+        if args.recipe == "refiner":
+            weights = train_refiner(args.data, args.folder, steps=args.steps, **options)
+        elif args.recipe:
             weights = _train_paper(args, **options, tell=tell)
         else:
-            weights = train(args.data, args.folder, args.quality or "standard", steps=args.steps, **options)
+            weights = train(
+                args.data, args.folder, args.quality or "standard", steps=args.steps, start=args.start_from, **options
+            )
     if weights:
         print(f"Wrote {weights}.")
 

@@ -10,7 +10,7 @@ from v3_plugin.source import Role
 from v3_plugin.view import Window
 
 GROUP_CHANNELS, GROUP_BRAINS = 4, 12
-GUIDE_PLANES, CHANNEL_PLANES = 2, 6
+GUIDE_PLANES, CHANNEL_PLANES = 3, 6
 RIM = 7
 TAKES = {Role.COLOUR: 1, Role.ALPHA: 2}
 

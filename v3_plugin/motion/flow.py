@@ -7,12 +7,15 @@ import cv2
 import numpy as np
 
 from v3_plugin.motion.planes import Plane, blur, coordinates, cut, look_up, reduce
+from v3_plugin.motion.specks import mend_specks
 from v3_plugin.view import Window
 
 SMALLEST_SIDE = 32
 """DIS needs room for its patches on a pyramid, so smaller guides are padded."""
 SMALL_FRAME_REFINEMENTS = 5
 """Frames small enough to be analysed at full size can afford these, and are the ones that get enlarged most."""
+LOST_CELLS = 2
+"""A vector that the other flow does not lead back to within this far is lost."""
 LEAST_TRUST = 1e-4
 """Keeps a path's weight well above the kernels' fixed-point step."""
 
@@ -64,9 +67,11 @@ def _as_bytes(guides: Sequence[Plane]) -> list[Plane]:
     return [cv2.convertScaleAbs(guide, alpha=gain, beta=-low * gain) for guide in guides]
 
 
-def _estimate(start: Plane, end: Plane, settings: FlowSettings, grid: tuple[int, int]) -> Plane:
+def _estimate(start: Plane, end: Plane, settings: FlowSettings, grid: tuple[int, int], shallow: bool) -> Plane:
     dis = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     dis.setFinestScale(0)
+    if shallow:
+        dis.setCoarsestScale(1)
     dis.setPatchStride(settings.patch_stride)
     dis.setGradientDescentIterations(settings.iterations)
     height, width = start.shape
@@ -79,7 +84,23 @@ def _estimate(start: Plane, end: Plane, settings: FlowSettings, grid: tuple[int,
 def estimate_flows(guides: Sequence[Plane], settings: FlowSettings, grid: tuple[int, int]) -> list[Plane]:
     """Forward and backward between two reduced guides, in cells of the grid."""
     levels = _as_bytes(guides)
-    return [_estimate(levels[side], levels[1 - side], settings, grid) for side in (0, 1)]
+
+    def both_ways(shallow: bool) -> list[Plane]:
+        return [_estimate(levels[side], levels[1 - side], settings, grid, shallow) for side in (0, 1)]
+
+    def lost(flows: list[Plane]) -> float:
+        return float(np.mean(length(flows[0] + follow(flows[1], flows[0])) > LOST_CELLS))
+
+    flows = both_ways(shallow=False)
+    # A pattern that repeats aliases at the top of the pyramid, which then sends each flow whole periods astray.
+    if (share := lost(flows)) > 0.5 and lost(nearer := both_ways(shallow=True)) < share / 4:
+        flows = nearer
+    earlier, later = (reduce(level.astype(np.float32), grid) for level in levels)
+    # Only what stands out in the earlier frame can be looked for in the later.
+    mend_specks(
+        levels, flows, np.minimum(np.abs(follow(later, flows[0]) - earlier), np.abs(earlier - blur(earlier, 2)))
+    )
+    return flows
 
 
 def link_flows(guides: Sequence[Plane], flows: Sequence[Plane]) -> tuple[Link, Link]:

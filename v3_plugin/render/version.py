@@ -4,7 +4,7 @@ from v3_plugin.field.model import Model, shipped_model
 from v3_plugin.settings import QUALITIES
 
 MATHS = 2
-"""Raise this in any release that makes other pixels from the same weights and settings."""
+"""Raise this in any release that makes other pixels from the same model and settings, as a new refiner does."""
 
 
 def model_version(own: Model | None = None) -> str:

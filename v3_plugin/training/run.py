@@ -7,11 +7,13 @@ from pathlib import Path
 import torch
 
 from v3_plugin.errors import DeviceError, ModelError
+from v3_plugin.field.model import load_model
 from v3_plugin.shot.analysis import FLOW_SETTINGS
 from v3_plugin.staging import writing
 from v3_plugin.training import checkpoint
 from v3_plugin.training.pictures import Pictures
-from v3_plugin.training.recipes import RECIPES
+from v3_plugin.training.recipes import RECIPES, REFINER_STEPS
+from v3_plugin.training.refining import RefinerTrainer
 from v3_plugin.training.trainer import Trainer
 
 SAVE_EVERY = 250
@@ -37,6 +39,25 @@ def open_run(folder: Path, name: str, trainer: checkpoint.Trainee, run: dict[str
     return state, weights
 
 
+def _run(
+    trainer: Trainer | RefinerTrainer, folder: Path, name: str, run: dict[str, object], progress: Progress
+) -> Path:
+    """Train to the last step, and return the weights' path. They are also written at every checkpoint."""
+    state, weights = open_run(folder, name, trainer, run)
+
+    def save() -> None:
+        checkpoint.save(state, trainer, run)
+        checkpoint.write_whole(weights, trainer.weights())
+
+    while trainer.step < trainer.steps:
+        loss = trainer.advance()
+        if trainer.step % SAVE_EVERY == 0:
+            save()
+        progress(trainer.step, trainer.steps, loss)
+    save()
+    return weights
+
+
 def train(
     photos: Path,
     folder: Path,
@@ -45,23 +66,27 @@ def train(
     steps: int | None = None,
     seed: int = 0,
     device: str = "auto",
+    start: Path | None = None,
     progress: Progress = lambda step, steps, loss: None,
 ) -> Path:
-    """Train to the last step, and return the weights' path. They are also written at every checkpoint."""
-    recipe, pictures = RECIPES[quality], Pictures(photos)
+    """A quality's model, from nothing or from the weights in `start`."""
+    recipe, first, pictures = RECIPES[quality], load_model(start) if start else None, Pictures(photos)
     recipe = recipe._replace(steps=steps or recipe.steps)
-    trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, torch_device(device))
-    run = {"shape": asdict(recipe.shape), "seed": seed, "photos": pictures.digest}
-    state, weights = open_run(folder, quality, trainer, run)
+    trainer = Trainer(recipe, FLOW_SETTINGS[quality], pictures, seed, torch_device(device), first)
+    run = {"shape": asdict(recipe.shape), "seed": seed, "photos": pictures.digest, "start": first and first.digest}
+    return _run(trainer, folder, quality, run, progress)
 
-    def save() -> None:
-        checkpoint.save(state, trainer, run)
-        checkpoint.write_whole(weights, trainer.network.to_model().to_bytes())
 
-    while trainer.step < recipe.steps:
-        loss = trainer.advance()
-        if trainer.step % SAVE_EVERY == 0:
-            save()
-        progress(trainer.step, recipe.steps, loss)
-    save()
-    return weights
+def train_refiner(
+    photos: Path,
+    folder: Path,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = lambda step, steps, loss: None,
+) -> Path:
+    """The learned step in time."""
+    pictures = Pictures(photos)
+    trainer = RefinerTrainer(steps or REFINER_STEPS, pictures, seed, torch_device(device))
+    return _run(trainer, folder, "refiner", {"seed": seed, "photos": pictures.digest}, progress)

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from v3_plugin.errors import ModelError
 from v3_plugin.field import reference
-from v3_plugin.field.model import PLANES_PER_NEIGHBOUR, Model
+from v3_plugin.field.model import PLANES_PER_NEIGHBOUR, Model, Shape
 from v3_plugin.field.network import Network
 from v3_plugin.motion.flow import FlowSettings
 from v3_plugin.training.examples import Example, Points, make_example
@@ -24,7 +24,7 @@ POOL = 600
 """A step takes one new example and the rest from this many recent ones, since making one costs more than using it."""
 MUON_RATE, ADAM_RATE = 0.01, 0.004
 WARM_UP = 50
-TUNING_PACE = 0.4
+TUNING_PACE = 0.1
 """Of those rates, when training starts from trained weights."""
 MADE_WEIGHT, TEMPORAL_MADE_WEIGHT = 0.2, 0.5
 """How much pictures between frames count, against those on frames."""
@@ -49,10 +49,10 @@ def picture_cost(errors: Tensor, floor: float = 2e-6) -> Tensor:
     return (errors.square().mean(-1) + floor).pow(0.25).mean()
 
 
-def step_optimisers(optimisers: Sequence[torch.optim.Optimizer], step: int, steps: int, pace: float = 1) -> None:
-    """Muon and Adam, at rates that rise quickly and then fall to nothing."""
-    for optimiser, rate in zip(optimisers, (MUON_RATE, ADAM_RATE), strict=True):
-        optimiser.param_groups[0]["lr"] = rate * pace * min(1, (step + 1) / WARM_UP) * (1 - step / steps)
+def step_optimisers(optimisers: Sequence[torch.optim.Optimizer], step: int, steps: int) -> None:
+    """At rates that rise quickly to the optimisers' own and then fall to nothing."""
+    for optimiser in optimisers:
+        optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * min(1, (step + 1) / WARM_UP) * (1 - step / steps)
         optimiser.step()
 
 
@@ -71,14 +71,20 @@ def loss_of(network: Network, batch: Example) -> Tensor:
 
 @torch.no_grad()
 def _take_over(network: Network, model: Model) -> None:
-    """Copy a model's weights. It may see fewer neighbours; the further ones then start with no say."""
-    shape, seen = network.shape, model.shape.neighbours
-    if seen > shape.neighbours or replace(model.shape, neighbours=shape.neighbours) != shape:
+    """Copy a model's weights. It may lack the gate or see fewer neighbours; what it lacks starts with no say."""
+    shape, old = network.shape, model.shape
+    if (
+        not isinstance(old, Shape)
+        or old.neighbours > shape.neighbours
+        or shape != replace(old, neighbours=shape.neighbours, gate=old.gate or shape.gate)
+    ):
         raise ModelError("The weights to start from are of another shape; give some of the same quality.")
     tensors = {name: torch.from_numpy(value) for name, value in model.tensors.items()}
     own, neighbours = tensors["stem"].unflatten(1, (9, -1)).tensor_split([2], 2)
-    sides = functional.pad(neighbours.unflatten(2, (2, -1)), (0, (shape.neighbours - seen) * PLANES_PER_NEIGHBOUR))
-    network.load_state_dict(tensors | {"stem": torch.cat([own, sides.flatten(2)], 2).flatten(1)})
+    sides = functional.pad(
+        neighbours.unflatten(2, (2, -1)), (0, (shape.neighbours - old.neighbours) * PLANES_PER_NEIGHBOUR)
+    )
+    network.load_state_dict(tensors | {"stem": torch.cat([own, sides.flatten(2)], 2).flatten(1)}, strict=False)
 
 
 class Trainer:
@@ -91,9 +97,9 @@ class Trainer:
         device: torch.device,
         start: Model | None = None,
     ) -> None:
-        self.recipe, self.seed, self.step = recipe, seed, 0
+        self.steps, self.seed, self.step = recipe.steps, seed, 0
         self.network = Network.untrained(recipe.shape, seed).to(device)
-        self._pace = TUNING_PACE if start else 1
+        pace = TUNING_PACE if start else 1
         if start:
             _take_over(self.network, start)
         self._device = device
@@ -101,8 +107,9 @@ class Trainer:
         self._example = lru_cache(2 * POOL)(partial(make_example, pictures, recipe.shape, flow))
         network = self.network
         self.optimisers: list[torch.optim.Optimizer] = [
-            torch.optim.Muon([network.stem, *network.body], MUON_RATE, weight_decay=0.02),
-            torch.optim.Adam([network.head, network.mixing, network.frequencies], ADAM_RATE, betas=(0.9, 0.99)),
+            torch.optim.Muon([network.stem, *network.body], pace * MUON_RATE, weight_decay=0.02),
+            torch.optim.Adam([network.head, network.mixing, network.frequencies], pace * ADAM_RATE, betas=(0.9, 0.99)),
+            torch.optim.Adam(network.gate.parameters(), ADAM_RATE, betas=(0.9, 0.99)),
         ]
 
     def advance(self) -> float:
@@ -111,6 +118,9 @@ class Trainer:
         loss = loss_of(self.network, joined(examples, self._device))
         self.network.zero_grad()
         loss.backward()
-        step_optimisers(self.optimisers, self.step, self.recipe.steps, self._pace)
+        step_optimisers(self.optimisers, self.step, self.steps)
         self.step += 1
         return loss.item()
+
+    def weights(self) -> bytes:
+        return self.network.to_model().to_bytes()
