@@ -116,3 +116,9 @@ def test_a_pattern_that_repeats_is_not_sent_whole_periods_astray():
     wall = np.tile(texture(128, 96), (12, 16, 1))
     earlier, middle, later = (wall[:1080, left : left + 1920].copy() for left in range(3))
     assert psnr(Shot.from_arrays([earlier, later]).sample(0.5), middle, 8) > 40
+
+
+def test_a_speck_that_goes_just_beyond_the_search_is_no_error():
+    for step in range(46, 58):
+        picture = Shot.from_arrays([dot(20 + step * n, 30, 200) for n in range(2)], quality="standard").sample(0.5)
+        assert np.isfinite(picture).all() and picture.max() <= 1

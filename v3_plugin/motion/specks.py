@@ -23,7 +23,8 @@ def _match(start: Plane, end: Plane, x: int, y: int) -> Plane:
     errors = cv2.matchTemplate(blur(cut(end, grow(patch, SEARCH)), 1), blur(cut(start, patch), 1), cv2.TM_SQDIFF)
     column, row = (place + 1 for place in cv2.minMaxLoc(errors[1:-1, 1:-1])[2])
     before, best, after = np.array([errors[row, column - 1 : column + 2], errors[row - 1 : row + 2, column]]).T
-    return np.array([column, row]) - SEARCH + (before - after) / np.maximum(2 * (before + after - 2 * best), 1e-6)
+    part = (before - after) / np.maximum(2 * (before + after - 2 * best), 1e-6)
+    return np.array([column, row]) - SEARCH + part.clip(-0.5, 0.5)
 
 
 def _mend(guides: Sequence[Plane], flows: Sequence[Plane], x: int, y: int) -> bool:
