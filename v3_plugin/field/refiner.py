@@ -175,8 +175,12 @@ class Refiner(nn.Module):
         # Nothing changes on a real frame, nor where the paths fit.
         share = evidence.share.view(-1, 1, 1, 1, 1)
         doubt = ((_soft(misfits[:, :1]) - FITS) / (MISFITS - FITS)).clamp(0, 1)[:, None]
-        offsets = candidates[:, :1].lerp(torch.stack(sides, 2) + nudges * (share * (1 - share)), doubt)
-        lean = lean.clamp(-5, 5) * doubt
+        changes = torch.cat(
+            [torch.stack(sides, 2) + nudges * (share * (1 - share)) - candidates[:, :1], lean.clamp(-5, 5)], 2
+        )
+        # Unsmoothed, it learns to hedge from cell to cell as well, which shows as a screen.
+        moves, lean = (_soft(changes.flatten(1, 2)).view_as(changes) * doubt).split([4, 1], 2)
+        offsets = candidates[:, :1] + moves
         return Guesses(offsets, torch.cat([-lean, lean], 2).clamp(max=0).exp())
 
 
