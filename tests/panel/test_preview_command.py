@@ -49,7 +49,7 @@ def test_without_pyside_one_line_says_what_to_do(shot):
     script = "import sys; sys.modules['PySide6'] = None; from v3_plugin.cli.main import main; sys.exit(main())"
     done = python("-c", script, "preview", shot)
     (line,) = done.stderr.splitlines()
-    assert (done.returncode, "v3-plugin[panel]" in line) == (1, True)
+    assert (done.returncode, ".[panel]" in line) == (1, True)
 
 
 def test_the_panel_needs_only_pyside_and_the_standard_library():

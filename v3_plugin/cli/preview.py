@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     try:
         from v3_plugin.panel import app
     except ModuleNotFoundError as error:
-        raise V3Error("The panel needs PySide6; run `pip install 'v3-plugin[panel]'`.") from error
+        raise V3Error("The panel needs PySide6; run `pip install '.[panel]'` in V3's clone.") from error
     except ImportError as error:
         raise V3Error(f"PySide6 does not load ({error}); install the libraries that docs/panel.md lists.") from error
     app.run(args.input, settings, frame, args.screenshot)
