@@ -31,11 +31,17 @@ def peak_bytes(program):
 
 
 @needs_linux
-def test_2000_frames_take_no_more_memory_than_200():
+def test_2000_frames_take_no_more_memory_than_200(monkeypatch):
+    # One heap and one frame encoded at a time, or the peak would depend on which threads happen to overlap.
+    monkeypatch.setenv("MALLOC_ARENA_MAX", "1")
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", "131072")
     program = """
+from v3_plugin.view import View
 shot = v3_plugin.Shot.from_arrays(Pan({0}, 128, 96, 3), device="cpu")
 for frame in range({0}):
-    shot.sample(frame + 0.5, zoom=2 if frame % 50 == 10 else 1)
+    shot.sample(frame + 0.5)
+    if frame % 50 == 10:
+        shot.picture(frame, View(128, 96, step_x=0.5, step_y=0.5))
 """
     assert peak_bytes(program.format(2000)) < 1.03 * peak_bytes(program.format(200))
 
