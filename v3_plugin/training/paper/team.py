@@ -42,5 +42,7 @@ def joined_team(device: torch.device) -> Iterator[Team]:
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
         yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        # Gloo's threads must let go of the last sum's tensor before Python exits, or the process aborts.
+        distributed.barrier()
     finally:
         distributed.destroy_process_group()
